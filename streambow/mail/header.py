@@ -1,0 +1,120 @@
+"""A header block. Only the fields that are asked for are ever parsed."""
+
+import re
+from binascii import a2b_qp
+from collections.abc import Iterator
+from itertools import groupby
+
+from streambow.mail.decoding import from_base64, to_text
+
+_FIELD_LINES = re.compile(
+    rb"(?:(?:[!-9;-~]++[ \t]*+:|>?From )[^\n]*+\n?(?:[ \t][^\n]*+\n?)*+)*+(\r?\n|\Z)?"
+)
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_USUAL_FIELD = re.compile(
+    rb"\n(?:content-[\w-]++|x-[\w-]++|message-id|mime-version|received|subject|from|to|date):",
+    re.IGNORECASE,
+)
+_NAME = re.compile(rb"\n([!-9;-~]++)[ \t]*+:")
+_VALUE = re.compile(rb"[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)")
+_PARAMETER = re.compile(
+    rb"""[;\s](boundary|charset|delsp)(\*\d{0,3}\*?)?\s*+=\s*+(?:"([^"]*+)|([^;\s]*+))|"[^"]*+\"""",
+    re.IGNORECASE,
+)
+_ENCODED_WORD = re.compile(rb"=\?([^?\s]{0,60}+)\?([bBqQ])\?([^?]*+)\?=")
+_PERCENT_ESCAPE = re.compile(rb"%([0-9a-fA-F]{2})")
+
+
+class Header:
+    """The header block that starts at `raw[start]`; its body starts at `body_start`."""
+
+    __slots__ = ("_block", "_folded", "body_start")
+
+    def __init__(self, raw: bytes, start: int, end: int) -> None:
+        fields = _FIELD_LINES.match(raw, start, end)
+        assert fields  # it matches the empty string too
+        stop = fields.end()
+        if fields[1] is None and stop > start:
+            # A line that is no field: a broken fold if fields follow, else the body's first.
+            blank = _BLANK_LINE.search(raw, stop, end)
+            if blank and _USUAL_FIELD.search(raw, stop, blank.start()):
+                stop = blank.end()
+        self.body_start = stop
+        self._block = b"\n" + raw[start:stop]
+        self._folded = self._block.lower()
+
+    def raw(self, name: bytes) -> bytes | None:
+        """The first value of the field `name`, given in lower case, with its folds still in."""
+        key, at = b"\n" + name, 0
+        while (at := self._folded.find(key, at)) >= 0:
+            at += len(key)
+            if value := _VALUE.match(self._block, at):
+                return value[1].strip()
+        return None
+
+    def every(self, name: bytes) -> Iterator[bytes]:
+        """Each value of the field `name`, from the top."""
+        key, at = b"\n" + name, 0
+        while (at := self._folded.find(key, at)) >= 0:
+            at += len(key)
+            if value := _VALUE.match(self._block, at):
+                yield value[1].strip()
+
+    def fields(self) -> Iterator[tuple[str, bytes]]:
+        for name in _NAME.finditer(self._folded):
+            if value := _VALUE.match(self._block, name.end(1)):
+                yield name[1].decode(), value[1].strip()
+
+
+def parameters(value: bytes) -> dict[bytes, bytes]:
+    """The Content-Type parameters that bear on the text, with RFC 2231's pieces joined."""
+    found: dict[bytes, bytes] = {}
+    pieces: dict[bytes, list[bytes]] = {}
+    for name, section, quoted, bare in _PARAMETER.findall(value):
+        content = unfold(quoted) if quoted else bare
+        if section.endswith(b"*"):
+            escaped = content.split(b"'", 2)[-1]
+            content = _PERCENT_ESCAPE.sub(lambda pair: bytes([int(pair[1], 16)]), escaped)
+        if section:
+            pieces.setdefault(name.lower(), []).append(content)
+        elif name:
+            found.setdefault(name.lower(), content)
+    for name, contents in pieces.items():
+        found.setdefault(name, b"".join(contents))
+    return found
+
+
+def unfold(value: bytes) -> bytes:
+    return value.translate(None, b"\r\n")
+
+
+def decode_value(value: bytes, charset: bytes = b"") -> str:
+    """A field's text. `charset` is for bytes outside RFC 2047's encoded words."""
+    value = unfold(value)
+    if b"=?" not in value:
+        return _bare_text(value, charset)
+    # A character may be split between neighbouring encoded words, so bytes are joined first.
+    runs = groupby(_pieces(value), key=lambda piece: piece[0])
+    joined = ((label, b"".join(data for _, data in run)) for label, run in runs)
+    return "".join(
+        _bare_text(data, charset) if label is None else to_text(data, label)
+        for label, data in joined
+    )
+
+
+def _bare_text(data: bytes, charset: bytes) -> str:
+    # The body's charset says nothing of ASCII fields: it may be UTF-16 or UTF-7.
+    return to_text(data, b"" if data.isascii() or charset.startswith(b"utf") else charset)
+
+
+def _pieces(value: bytes) -> Iterator[tuple[bytes | None, bytes]]:
+    """Each stretch of `value` as (its charset, or None outside encoded words; its bytes)."""
+    end = 0
+    for word in _ENCODED_WORD.finditer(value):
+        if (between := value[end : word.start()]).strip():
+            yield None, between
+        label, scheme, data = word.groups()
+        decoded = from_base64(data) if scheme in b"bB" else a2b_qp(data, header=True)
+        yield label.lower().partition(b"*")[0], decoded
+        end = word.end()
+    yield None, value[end:]
