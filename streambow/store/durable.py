@@ -1,0 +1,43 @@
+"""Files that appear whole or not at all, and stay through a power cut."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def create_private(path: Path) -> None:
+    """An empty file that only its owner can read. A link planted at `path` is not followed."""
+    path.unlink(missing_ok=True)
+    path.touch(0o600, exist_ok=False)
+
+
+def sync(path: Path) -> None:
+    """Flush a file, or a folder's list of names, to the disk."""
+    if os.name == "nt" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def replacing(path: Path, exclusive: bool = False) -> Iterator[Path]:
+    """A private draft that becomes `path` if the block succeeds.
+
+    A caller that is the `exclusive` writer gets a fixed name, so crashes pile up no drafts.
+    """
+    draft = path.with_name(f".{path.name}{'' if exclusive else f'.{os.getpid()}'}.draft")
+    try:
+        create_private(draft)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    try:
+        yield draft
+        sync(draft)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+    sync(path.parent)
