@@ -11,13 +11,13 @@ from functools import lru_cache
 # do and read each as the superset that senders mean: GBK for gb2312, Windows-1252 for Latin-1.
 from turbohtml.detect import Detection, detect
 
-# A pound sign in English text scores as these Polish and Czech charsets' "Ł".
-_DETECTION = Detection(excluded=frozenset({"ISO-8859-2"}))
+# Lean to Western charsets, or one pound sign in English text passes for a Polish "Ł".
+_DETECTION = Detection(tld="uk")
 # Charsets that mail uses and browsers refuse or never knew, by the start of Python's name.
 _MAIL_ONLY = ("iso2022", "hz", "utf_7", "utf_32", "cp4", "cp7", "cp85", "johab")
 _WIDE = ("utf_32", "whatwg-utf-16", "whatwg-unicode", "whatwg-ucs-2")
-# Mailers write these whatever the bytes are.
-_DEFAULT_LABELS = (b"", b"us-ascii", b"ascii", b"utf-8", b"utf8")
+# Mailers write these whatever the bytes are; the last is no charset, though browsers know it.
+_DEFAULT_LABELS = (b"", b"us-ascii", b"ascii", b"utf-8", b"utf8", b"replacement")
 
 # A line is base64 if that is all it holds, or if it starts with more than any word could be.
 _BASE64_LINES = re.compile(
@@ -57,7 +57,7 @@ def to_text(data: bytes, label: bytes = b"") -> str:
             return text
     if codec is None or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         codec = detect(data, _DETECTION).codec or "cp1252"
-    return data.decode(codec, "replace")
+    return data.decode(codec, "replace").removeprefix("\ufeff")
 
 
 def from_base64(data: bytes) -> bytes:

@@ -12,7 +12,7 @@ _FIELD_LINES = re.compile(
 )
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _USUAL_FIELD = re.compile(
-    rb"\n(?:content-[\w-]++|x-[\w-]++|message-id|mime-version|received|subject|from|to|date):",
+    rb"\n(?:content-[\w-]++|x-[\w-]++|message-id|mime-version|received|subject|from|to|date) *+:",
     re.IGNORECASE,
 )
 _NAME = re.compile(rb"\n([!-9;-~]++)[ \t]*+:")

@@ -1,0 +1,253 @@
+"""Small messages with known right words."""
+
+import base64
+import codecs
+import subprocess
+import sys
+
+import pytest
+
+from streambow.mail import MAX_DEPTH, MAX_PARTS, MAX_SIZE, MailOptions, looks_like_mail, parse
+from tests.mail.samples import base64_part, multipart, part, split_words, words
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [
+        ("utf-88", "utf-8", "crème brûlée"),
+        ("DEFAULT", "utf-8", "crème brûlée"),
+        ("DEFAULT", "cp1252", "crème brûlée à £5"),
+        ("windows-874", "cp874", "สวัสดี"),
+        ("gb2312", "gbk", "朱镕基"),
+        ("ks_c_5601-1987", "cp949", "똠방각하"),
+        ("iso-8859-1", "cp1252", "œuvre"),
+        ("iso-8859-2", "iso8859-2", "Łódź"),
+        ("iso-8859-1", "utf-8", "crème brûlée"),
+        ("us-ascii", "utf-8", "привет"),
+        ("utf-8", "cp1252", "crème brûlée"),
+        ("iso-2022-jp", "iso2022-jp", "明日は会議"),
+        ("iso-2022-kr", "iso2022-kr", "한국어"),
+        ("hz-gb-2312", "hz", "中文"),
+        ("unicode-1-1-utf-7", "utf-7", "café"),
+        ("cp850", "cp850", "café"),
+        ("utf-16", "utf-16", "café"),
+        ("utf-16be", "utf-16-be", "café"),
+        ("base64", "utf-8", "plain"),
+        ("punycode", "utf-8", "plain"),
+        ("replacement", "utf-8", "plain"),
+        (None, "utf-8", "Grüße aus Köln"),
+        (None, "cp1252", "The £130million plan of Pádraig"),
+        (None, "koi8-r", "встреча переносится на завтра"),
+        (None, "iso2022-jp", "明日は会議"),
+    ],
+)
+def test_charsets(label, codec, text):
+    content_type = f'text/plain; charset="{label}"' if label else "text/plain"
+    assert parse(part(text.encode(codec), content_type)).text.strip() == text
+
+
+def test_one_broken_byte_does_not_garble_utf8():
+    body = "привет мир ".encode() + b"\xd0"
+    assert words(part(body, "text/plain; charset=utf-8")) == ["привет", "мир"]
+
+
+@pytest.mark.parametrize(
+    ("subject", "text"),
+    [
+        (b"=?utf-8?q?caf=C3=A9_noir?=", "café noir"),
+        (b"=?utf-8?q?caf=C3?=\n =?UTF-8?q?=A9?= noir", "café noir"),
+        (b"Re: =?iso-8859-1*fr?B?Y2Fm6Q?=", "Re: café"),
+        (b"=?nonsense?q?caf=C3=A9?=", "café"),
+        (b"=?iso-2022-jp?B?GyRCRnwbKEI=?= =?iso-2022-jp?B?GyRCS1wbKEI=?=", "日本"),
+        ("café\r\n\tnoir".encode(), "café\tnoir"),
+        (b"what =? is", "what =? is"),
+    ],
+)
+def test_subjects(subject, text):
+    assert parse(b"SUBJECT: " + subject + b"\n\n").text.strip() == text
+
+
+def test_a_raw_subject_is_in_the_charset_of_the_body():
+    raw = "Subject: Łódź\n".encode("iso8859-2") + part("", "text/plain; charset=iso-8859-2")
+    assert words(raw) == ["łódź"]
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b"Message-ID: <[k7@example.org]>\n\ntea jam",
+        b"Content-Type: text/plain; format*\n\ntea jam",
+        b"Content-Type: text\n\ntea jam",
+        b"Content-Type:\n\ntea jam",
+        b"Subject-Line: no\nSubject : tea\n\njam",
+        b"Subject: tea\njam",
+        b"X-Long: one\nbroken fold\nSubject: tea\n\njam",
+        b"tea jam",
+        b"\ntea jam",
+        b"Subject: tea\r\rjam\r",
+        codecs.BOM_UTF8 + b"Subject: tea\n\njam",
+        "Subject: tea\r\n\r\njam".encode("utf-16"),
+        part("tea jam", "multipart/mixed; boundary=absent"),
+        part("tea jam", "multipart/mixed"),
+        part("<html><p>tea<p>jam", "multipart/alternative; boundary=absent"),
+        part("--a b\nContent-Type: text/plain\n\ntea jam\n--a b--", "multipart/mixed; boundary=ab"),
+        part("--x\n\ntea\n--x\n\njam", "multipart/mixed; boundary=x"),
+        part("--xy\n\ntea jam\n--xy--", 'multipart/mixed; boundary*0="x"; boundary*1*=%79'),
+        part("--x\n\ntea jam\n--x--", 'multipart/mixed; name="a; boundary=y"; boundary=x'),
+        part("te=\r\na =6A= \nam", "text/plain", "Content-Transfer-Encoding: Quoted-Printable"),
+        part("te \na  \njam", "text/plain; format=flowed; delsp=yes"),
+        part(codecs.encode(b"tea jam", "uu"), "text/plain", "Content-Transfer-Encoding: uuencode"),
+        multipart(part("tea jam"), part("<p>tea jam</p>", "text/html"), kind="alternative"),
+        multipart(part(" \n"), part("<p>tea jam</p>", "text/html"), kind="alternative"),
+        multipart(part("tea"), part("Subject: jam\n\n", "message/rfc822")),
+        multipart(part("tea"), base64_part(part("jam"), "message/rfc822")),
+        multipart(b"\nSubject: tea\n\njam", kind="digest"),
+        multipart(multipart(part("tea"), boundary="cut1"), part("jam")),
+        multipart(part("tea jam"), part("log", "text/plain", "Content-Disposition: attachment")),
+        multipart(part("tea jam"), part("BEGIN:VCALENDAR", "text/calendar")),
+    ],
+)
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_structures(raw, line_end):
+    if b"\r" not in raw:
+        raw = raw.replace(b"\n", line_end)
+    assert words(raw) == ["tea", "jam"]
+
+
+@pytest.mark.parametrize("length", range(50, 62))
+@pytest.mark.parametrize(
+    "footer", ["-- \nleave the list", "\nUnsubscribe", "____\nlist", "", "a b"]
+)
+def test_base64_with_a_list_footer(length, footer):
+    text = ("tea jam " * 20)[:length]
+    raw = base64_part(text.encode()) + footer.encode()
+    assert words(raw) == split_words(f"{text} {footer}")
+
+
+def test_base64_that_is_padded_on_each_line_or_not_at_all():
+    field = "Content-Transfer-Encoding: base64"
+    each_line = base64.encodebytes(b"tea ") + base64.encodebytes(b"jam ")
+    assert words(part(each_line, "text/plain", field)) == ["tea", "jam"]
+    assert words(part("dGVhIGphbQ", "text/plain", field)) == ["tea", "jam"]
+    assert words(part("never was encoded", "text/plain", field)) == ["never", "was", "encoded"]
+
+
+def test_html_wins_over_a_plain_stand_in():
+    rich = part("<p>offer</p>" * 50, "text/html")
+    assert words(multipart(part("View as HTML"), rich, kind="alternative")) == ["offer"] * 50
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("<p>a</p><p>b</p>", "a b"),
+        ("fr<b>ee</b> fr<!-- x -->ee", "free free"),
+        ("a<BR>b<div>c</div>d<table><tr><td>e<td>f</table>g", "a b c d e f g"),
+        ("<ol><li>a<li>b</ol><select><option>c<option>d</select>", "a b c d"),
+        ("<title>t</title><style>p {}</style><script>x()</script>a", "a"),
+        ("caf&eacute;&nbsp;&#116;ea &lt;b&gt;", "café tea b"),
+        ('<a href="http://x.example/?a>b">link</a>', "link"),
+        ('<div style="DISPLAY: none">unseen</div><p hidden>unseen</p>a', "a"),
+        pytest.param("<div><ul><li>" * 50_000 + "deep", "deep", id="deep"),
+    ],
+)
+def test_html(html, text):
+    assert words(part(html, "text/html")) == text.split()
+
+
+def test_an_attachment_adds_no_words():
+    attachment = base64_part(bytes(38_000_000), "application/pdf")
+    assert len(attachment) > 50_000_000
+    assert words(multipart(part("two words"), attachment)) == ["two", "words"]
+
+
+def nested(depth):
+    raw = part("core")
+    for level in range(depth):
+        raw = multipart(raw, boundary=f"b{level}x")
+    return raw
+
+
+def test_limits():
+    assert words(nested(MAX_DEPTH)) == ["core"]
+    with pytest.raises(ValueError, match="deep"):
+        parse(nested(MAX_DEPTH + 1))
+    with pytest.raises(ValueError, match="deep"):
+        parse(b"Content-Type: message/rfc822\n\n" * 100_000)
+    with pytest.raises(ValueError, match="boundaries"):
+        parse(multipart(*[b"\nx"] * MAX_PARTS))
+    with pytest.raises(ValueError, match="256 MiB"):
+        parse(bytes(MAX_SIZE + 1))
+
+
+def test_time_is_delivery_then_separator_then_date():
+    separator = b"From a@example.org Thu Jan  1 00:00:02 1970\n"
+    received = b"Received: by a; no date\nReceived: by b;\n Thu, 1 Jan 1970 01:00:01 +0100 (CET)\n"
+    older = b"Received: by c; Thu, 1 Jan 1970 00:00:00 +0000\n"
+    date = b"Date: 1 Jan 1970 00:00:03\n\n"
+    assert parse(separator + received + older + date).time == 1
+    assert parse(separator + date).time == 2
+    assert parse(b"From 1@xxx Thu Jan 01 02:00:02 +0200 1970\n" + date).time == 2
+    assert parse(date).time == 3
+    assert parse(b"Date: 31 Feb 2020 10:00\n\n").time is None
+    assert parse(b"Subject: undated\n\n").time is None
+
+
+def test_id_and_header_fields():
+    raw = (
+        b"Message-Id:\n <[k7@x]> (c)\nFrom: =?utf-8?q?Zo=C3=AB?=\nTo: a\nTo: b\nSubject: s\n\nbody"
+    )
+    mail = parse(raw)
+    assert (mail.id, mail.header("FROM"), mail.header("cc")) == ("[k7@x]", "Zoë", None)
+    assert list(mail.headers().items())[1:] == [("from", "Zoë"), ("to", "a"), ("subject", "s")]
+    assert parse(b"Subject: s\n\n").id is None
+    assert words(raw, headers=["From", "to", "cc", "subject"]) == ["s", "zoë", "a", "b", "body"]
+    with pytest.raises(ValueError, match="header field"):
+        MailOptions(headers=["From:"])
+    with pytest.raises(TypeError, match="list"):
+        MailOptions(headers="From")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "mine\nOn Monday, A wrote:\n\n> old\n>> older\nalso",
+        "mine\r\nOn Monday at noon, A <a@example.org>\r\nwrote:\r\n> old\r\nalso",
+        "mine\nAm Montag schrieb A:\n> old\nalso",
+        "mine\nalso\n-----Original Message-----\nold",
+        "mine also\n\nFrom: A\nSent: Monday\n\nold",
+    ],
+)
+def test_quotes(body):
+    assert words(part(body), drop_quotes=True) == ["mine", "also"]
+    assert "old" in words(part(body))
+
+
+def test_the_writers_own_lines_are_no_quotes():
+    body = "see:\n> old\n>From noon a > b"
+    assert words(part(body), drop_quotes=True) == ["see", "from", "noon", "a", "b"]
+
+
+def test_signatures():
+    for ending in ("-- \nname", "--\r\nname", "Sent from my phone"):
+        assert words(part(f"mine\n{ending}\n"), drop_signature=True) == ["mine"]
+    rule = part("mine\n--\n" + "more\n" * 30)
+    assert words(rule, drop_signature=True) == words(rule)
+
+
+def test_quotes_and_signatures_in_html():
+    raw = part('mine<div class="gmail_signature">name</div><blockquote>old', "text/html")
+    assert words(raw, drop_quotes=True) == ["mine", "name"]
+    assert words(raw, drop_signature=True) == ["mine", "old"]
+
+
+def test_looks_like_mail():
+    assert looks_like_mail(b"Received: by a")
+    assert looks_like_mail(codecs.BOM_UTF8 + b"From a@example.org")
+    assert not looks_like_mail(b"%PDF-1.4")
+    assert not looks_like_mail(b'{"text": "tea"}')
+
+
+def test_numba_is_not_imported():
+    code = "import sys, streambow.mail.mbox; sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
