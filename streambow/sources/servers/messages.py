@@ -1,0 +1,93 @@
+"""The payloads of a broker's messages, to batches."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from statistics import mode
+from typing import Any
+
+import numpy as np
+
+from streambow.sources import jsonl, payloads
+from streambow.sources.base import Batch, SourceError, log
+from streambow.sources.checks import check_start
+from streambow.sources.options import ReadOptions
+
+Times = list[float | None] | None
+
+FORMATS = ("text", "lines", "jsonl", "eml")
+_MAIL_START = re.compile(rb"(?:From [^\n]*+\n)?(?:[\w-]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+){2,}+\r?\n")
+_MAIL_FIELD = re.compile(rb"^(?:from|subject|message-id|received):", re.IGNORECASE | re.MULTILINE)
+
+
+class LazyPlaces(Sequence[str]):
+    """`describe(item)` for each item, worked out only for skips and where ids are wanted."""
+
+    def __init__(self, describe: Callable[[Any], str], items: Sequence[Any]) -> None:
+        self._describe, self._items = describe, items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return LazyPlaces(self._describe, self._items[index])
+        return self._describe(self._items[index])
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self._describe, self._items)
+
+
+class Messages:
+    """Decodes a source's messages, which may be text, JSON or mail.
+
+    Without --format, the first messages that are ever read settle the format. That goes into
+    `layout`, which the source keeps in its position, so that later runs read alike.
+    """
+
+    def __init__(self, name: str, options: ReadOptions) -> None:
+        if options.format not in (None, *FORMATS):
+            raise SourceError(f"{name}: a message is text, jsonl or eml, not {options.format}")
+        self._name, self._options = name, options
+
+    def decode(
+        self, values: list[bytes], places: Sequence[str], times: Times, layout: dict[str, str]
+    ) -> Batch:
+        options, is_first = self._options, "format" not in layout
+        format = options.format or layout.get("format")
+        if format is None:
+            format = mode(_format_of(value, options) for value in values)
+            log.info("%s: reading messages as %s; --format chooses otherwise", self._name, format)
+        layout["format"] = format
+        if is_first and format == "jsonl" and (why := jsonl.missing_field(values, options)):
+            raise SourceError(f"{self._name}: {why}")
+        batch = _as_json_lines(values, places, options) if format == "jsonl" else None
+        if batch is None or (times and _lacks_times(batch)):
+            batch = payloads.decode(values, format, places, options, times=times)
+        if is_first:
+            check_start(batch, self._name, options)
+        return batch
+
+
+def _lacks_times(batch: Batch) -> bool:
+    return batch.times is None or bool(np.isnan(batch.times).any())
+
+
+def _as_json_lines(
+    values: list[bytes], places: Sequence[str], options: ReadOptions
+) -> Batch | None:
+    lines = b"\n".join(values)
+    # Unless each message is one whole line, a broken one could be mended by its neighbour.
+    if lines.count(b"\n") == lines.count(b"}\n{") == len(values) - 1:
+        return jsonl.decode_lines(lines, places, options)
+    return None
+
+
+def _format_of(value: bytes, options: ReadOptions) -> str:
+    try:
+        jsonl.load(value)
+    except (ValueError, RecursionError):
+        header = _MAIL_START.match(value)
+        if header and _MAIL_FIELD.search(header[0]):
+            return "eml"
+        return "text" if options.text_field == "text" else "jsonl"
+    return "jsonl"

@@ -1,0 +1,50 @@
+"""A stand-in for the pipeline: it keeps what a source gives, and the positions."""
+
+import json
+import time
+
+from streambow.sources.base import Context
+from streambow.sources.options import ReadOptions
+from streambow.sources.servers import open_server
+
+
+class Reader:
+    def __init__(self, url, **options):
+        self.url, self.options, self.context = url, options, Context()
+
+    def start(self, **options):
+        self.texts, self.skips, self.batches = [], [], []
+        source = open_server(self.url, ReadOptions(**self.options | options))
+        self.running = source.batches(self.context)
+
+    def run(self, **options):
+        """The texts of one run to the present end."""
+        self.start(**options)
+        for batch in self.running:
+            self._take(batch)
+        return self.texts
+
+    def take_until(self, count):
+        deadline = time.monotonic() + 40
+        while len(self.texts) < count:
+            assert time.monotonic() < deadline, f"only {len(self.texts)} of {count} arrived"
+            self._take(next(self.running))
+        return self.texts
+
+    def _take(self, batch):
+        if batch is not None:
+            self.batches.append(batch)
+            self.texts += batch.texts
+            self.skips += batch.skips
+            self.context.positions |= json.loads(json.dumps(batch.positions))
+
+    def column(self, name):
+        return [value for batch in self.batches if batch.texts for value in getattr(batch, name)]
+
+    @property
+    def lost(self):
+        return sum(skip.records for skip in self.skips)
+
+
+def numbered(start, stop):
+    return [f"message {number}" for number in range(start, stop)]
