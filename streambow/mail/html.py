@@ -4,6 +4,8 @@ import re
 
 import turbohtml
 
+from streambow.mail.limits import MAX_TAGS
+
 _BLOCK_TAG = re.compile(
     r"<(?=/?+(?:t[dhr]|br|p|div|table|li|h[1-6r]|[oud]l|d[dt]|img|center|blockquote|pre|form|input"
     r"|option|select|textarea|button|caption|address|article|aside|section|header|footer|main|nav"
@@ -24,6 +26,8 @@ def visible_text(html: str, drop_quotes: bool = False, drop_signature: bool = Fa
     >>> visible_text("<p>fr<b>ee</b></p><p>caf&eacute;</p><script>x</script>").split()
     ['free', 'café']
     """
+    if len(html) > MAX_TAGS and html.count("<") > MAX_TAGS:
+        raise ValueError(f"the message has more than {MAX_TAGS:,} HTML tags")
     document = turbohtml.parse(_BLOCK_TAG.sub("\n<", html), positions=False)
     document.remove(_UNSEEN)
     if drop_quotes:

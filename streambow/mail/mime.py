@@ -34,7 +34,7 @@ _STUB_RATIO = 4
 class Passage:
     """A stretch of readable text, decoded only if it is chosen."""
 
-    __slots__ = ("charset", "data", "encoding", "is_markup", "is_wrapped")
+    __slots__ = ("charset", "data", "encoding", "is_markup", "is_wrapped", "measured")
 
     def __init__(
         self,
@@ -49,6 +49,13 @@ class Passage:
         self.charset = charset
         self.is_markup = is_markup
         self.is_wrapped = is_wrapped
+        self.measured: int | None = None
+
+    def length(self) -> int:
+        """Of the text without its spaces. Nested alternatives ask again and again."""
+        if self.measured is None:
+            self.measured = len("".join(self.text().split()))
+        return self.measured
 
     def text(self, drop_quotes: bool = False, drop_signature: bool = False) -> str:
         content, footer = undo_transfer(self.data, self.encoding)
@@ -76,7 +83,7 @@ class Walk:
         media_type, options = default, {}
         if declared := header.raw(b"content-type"):
             options = parameters(declared)
-            if match := _MEDIA_TYPE.search(declared.partition(b";")[0]):
+            if match := _MEDIA_TYPE.search(declared[:200].partition(b";")[0]):
                 media_type = match[0].lower()
         start = header.body_start
 
@@ -173,8 +180,5 @@ def _one_alternative(parts: list[list[Passage]]) -> list[Passage]:
             plain += part
     if not rich or sum(len(passage.data.strip()) for passage in plain) > _STUB_LENGTH:
         return plain
-    return rich if _length(rich) > _STUB_RATIO * _length(plain) else plain
-
-
-def _length(passages: list[Passage]) -> int:
-    return sum(len("".join(passage.text().split())) for passage in passages)
+    length = sum(map(Passage.length, plain))
+    return rich if not length or sum(map(Passage.length, rich)) > _STUB_RATIO * length else plain

@@ -176,6 +176,8 @@ def test_limits():
         parse(b"Content-Type: message/rfc822\n\n" * 100_000)
     with pytest.raises(ValueError, match="boundaries"):
         parse(multipart(*[b"\nx"] * MAX_PARTS))
+    with pytest.raises(ValueError, match="HTML tags"):
+        parse(part("<br>" * 1_000_001, "text/html"))
     with pytest.raises(ValueError, match="256 MiB"):
         parse(bytes(MAX_SIZE + 1))
 
