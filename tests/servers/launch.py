@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PASSWORD = "s3cret-Pa55"
@@ -70,10 +70,13 @@ class Server:
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
-    def interrupt(self, seconds):
+    @contextmanager
+    def outage(self):
         self.kill()
-        time.sleep(seconds)
-        self.start()
+        try:
+            yield
+        finally:
+            self.start()
 
     def make_certificate(self):
         request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2"
@@ -201,11 +204,18 @@ class Dovecot(Server):
 # librdkafka's test cluster lives inside a client, so that client gets a process to itself.
 KAFKA = """
 import sys
+from contextlib import suppress
+from socket import AF_INET, SHUT_RDWR, SOCK_STREAM, fromfd
 from confluent_kafka import Producer
 host = Producer({"test.mock.num.brokers": 1, "log_level": 0})
 (broker,) = host.list_topics(timeout=30).brokers.values()
 print(f"{broker.host}:{broker.port}", flush=True)
-sys.stdin.read()
+for order in sys.stdin:  # cut every connection to the broker
+    for descriptor in range(3, 256):
+        with suppress(OSError), fromfd(descriptor, AF_INET, SOCK_STREAM) as end:
+            if end.getpeername() and end.getsockname()[1:2] == (broker.port,):
+                end.shutdown(SHUT_RDWR)
+    print(flush=True)
 """
 
 
@@ -227,10 +237,16 @@ class Kafka:
             self.process.kill()
             self.process.communicate()
 
-    def interrupt(self, seconds):
+    @contextmanager
+    def outage(self):
+        """Cut the connections, then answer nothing."""
+        print(file=self.process.stdin, flush=True)
+        self.process.stdout.readline()
         self.process.send_signal(signal.SIGSTOP)
-        time.sleep(seconds)
-        self.process.send_signal(signal.SIGCONT)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def producer(self, **settings):
         from confluent_kafka import Producer

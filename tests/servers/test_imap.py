@@ -77,7 +77,8 @@ def test_idle_wakes_for_new_mail_and_for_a_restart(dovecot, name, monkeypatch):
     dovecot.send(name, mails(0, 2))
     reader.take_until(2)
     assert next(reader.running) is None
-    dovecot.interrupt(0)
+    with dovecot.outage():
+        assert next(reader.running) is None
     dovecot.send(name, mails(2, 3))
     assert subjects(reader.take_until(3)) == numbered(0, 3)
 
@@ -128,8 +129,11 @@ def test_credentials(dovecot, name, monkeypatch, caplog):
     with pytest.raises(SourceError, match="STREAMBOW_IMAP_PASSWORD"):
         Reader(dovecot.url(name)).run()
     monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
-    monkeypatch.setattr(imap_login, "getpass", lambda prompt: PASSWORD)
-    assert len(Reader(dovecot.url(name)).run()) == 1
+    monkeypatch.setattr(imap_login, "getpass", lambda prompt: typed.pop())
+    typed = [PASSWORD, "mistyped"]
+    with pytest.raises(SourceError, match="login was refused"):
+        Reader(dovecot.url(name)).run()
+    assert Reader(dovecot.url(name)).run() == Reader(dovecot.url(name)).run() != []
 
     monkeypatch.setenv("STREAMBOW_IMAP_TOKEN", PASSWORD)
     assert len(Reader(dovecot.url(name)).run()) == 1

@@ -133,7 +133,8 @@ def test_following_waits_for_the_stream_and_outlasts_a_restart(redis, name):
     assert next(reader.running) is None
     redis.send(name, numbered(0, 300))
     reader.take_until(10)
-    redis.interrupt(0)
+    with redis.outage():
+        pass
     reader.take_until(300)
     redis.send(name, numbered(300, 310))
     assert reader.take_until(310) == numbered(0, 310)

@@ -3,11 +3,13 @@
 from operator import itemgetter
 from typing import Any
 
+import numpy as np
+
 from streambow.sources import fields, jsonl
 from streambow.sources.base import Batch, Skip, SourceError
 from streambow.sources.checks import check_start
 from streambow.sources.options import ReadOptions
-from streambow.sources.servers.messages import LazyPlaces, Messages, Times
+from streambow.sources.servers.messages import LazyPlaces, Messages, Times, add_times, wants_times
 
 Entry = list[Any]  # [id, [name, value, name, value, ...]], as on the wire
 Table = dict[str, list[Any]]  # each field's values, None where an entry lacks it
@@ -81,21 +83,26 @@ class Entries:
                 except UnicodeDecodeError as error:
                     texts[index], failed[index] = "", jsonl.explain(error)
         if "time" in table:
-            both = zip(table["time"], self._times(entries) or [None] * len(rows), strict=True)
-            table["time"] = [_text(own) if own else added for own, added in both]
+            table["time"] = [time and _text(time) for time in table["time"]]
         if "fields" in options.wanted:
             decoded = (list(map(_text, row)) for row in rows)
             table["fields"] = [dict(zip(row[::2], row[1::2], strict=True)) for row in decoded]
-        return fields.assemble(table, LazyPlaces(self._place, entries), options, failed)
+        places = LazyPlaces(self._place, entries)
+        batch = fields.assemble(table, places, options, failed)
+        add_times(batch, self._times(entries), places)
+        return batch
 
     def _place(self, entry: Entry) -> str:
         return f"{self._stream}:{entry[0].decode()}"
 
     def _times(self, entries: list[Entry]) -> Times:
-        if "time" not in self._options.wanted or self._options.named("time"):
+        if not wants_times(self._options):
             return None
-        clocks = (int(entry[0].partition(b"-")[0]) for entry in entries)
-        return [clock / 1000 if clock >= FIRST_CLOCK_ID else None for clock in clocks]
+        # A clock id is 13 digits and a dash until the year 2286.
+        heads = np.fromiter(map(itemgetter(0), entries), "S14", len(entries))
+        digits = heads.view(np.uint8).reshape(-1, 14)
+        clocks = (digits[:, :13] - ord("0")) @ 10.0 ** np.arange(12, -1, -1)
+        return np.where(digits[:, 13] == ord("-"), clocks / 1000, np.nan)
 
 
 def _text(value: bytes) -> str:
@@ -103,19 +110,15 @@ def _text(value: bytes) -> str:
 
 
 def _table(rows: list[list[bytes]], wanted: dict[str, str]) -> Table:
-    """The values of each wanted field, by its role."""
+    """The values of each wanted field, by its role. Only the text's are sure to be there."""
     first = rows[0]
     if len(set(map(len, rows))) == 1 and all(
         list(map(itemgetter(at), rows)).count(first[at]) == len(rows)
         for at in range(0, len(first), 2)
     ):
         places = _locate(first, wanted)
-        return {
-            role: list(map(itemgetter(places[role]), rows))
-            if role in places
-            else [None] * len(rows)
-            for role in wanted
-        }
+        columns = {role: list(map(itemgetter(at), rows)) for role, at in places.items()}
+        return columns if "text" in columns else columns | {"text": [None] * len(rows)}
     table: Table = {role: [] for role in wanted}
     shapes: dict[tuple[bytes, ...], dict[str, int]] = {}
     for row in rows:

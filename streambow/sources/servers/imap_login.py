@@ -4,6 +4,7 @@ import os
 import ssl
 import sys
 from contextlib import suppress
+from functools import cache
 from getpass import getpass
 from typing import Any
 
@@ -27,7 +28,7 @@ class Login:
                     f"{name}: set STREAMBOW_IMAP_PASSWORD or STREAMBOW_IMAP_TOKEN, "
                     "or run in a terminal to be asked for the password"
                 )
-            password = getpass(f"Password for {name}: ")
+            password = _prompt(name)
         self._password = address.hide(password)
 
     def connect(self) -> Any:
@@ -76,10 +77,17 @@ class Login:
             was_cut = isinstance(error.__context__, errors.IMAPClientAbortError)
             if was_cut or "[UNAVAILABLE]" in cause:
                 raise Outage(cause) from None
+            _prompt.cache_clear()
             variable = "STREAMBOW_IMAP_TOKEN" if self._token else "STREAMBOW_IMAP_PASSWORD"
             raise SourceError(
                 f"{self._name}: the login was refused ({cause}); check the user and {variable}"
             ) from None
+
+
+@cache
+def _prompt(name: str) -> str:
+    """Once, though a run may open a source more than once."""
+    return getpass(f"Password for {name}: ")
 
 
 def hang_up(client: Any) -> None:

@@ -3,20 +3,22 @@
 import time
 from collections.abc import Generator
 from functools import partial
+from operator import itemgetter
 from typing import Any
 from zlib import crc32
+
+import numpy as np
 
 from streambow.extras import require
 from streambow.sources.base import Batch, Context, Skip, SourceError, log
 from streambow.sources.options import ReadOptions
 from streambow.sources.servers.address import Address, join_host
 from streambow.sources.servers.kafka_client import PORT, Client, settings_of
-from streambow.sources.servers.messages import LazyPlaces, Messages
+from streambow.sources.servers.messages import LazyPlaces, Messages, wants_times
 from streambow.sources.servers.server import TIMEOUT, Batches, Outage, ServerSource
 
 SURVEY_EVERY = 5.0  # seconds between looks for new partitions
 _GATHER = 0.02  # seconds that a request waits to fill up
-_MAX_REQUEST = 20_000
 
 
 class KafkaSource(ServerSource):
@@ -60,7 +62,10 @@ class KafkaSource(ServerSource):
             unfinished = {each for each in unfinished if offsets[str(each)] < ends[each]}
             if not unfinished and not self.options.follow:
                 return
-            messages = client.consumer.consume(min(self.request_size, _MAX_REQUEST), _GATHER)
+            # A request for more than there is would wait for the rest.
+            backlog = sum(ends[each] - offsets[str(each)] for each in unfinished)
+            count = min(self.request_size, backlog or self.request_size)
+            messages = client.consumer.consume(count, _GATHER)
             if not messages:
                 if time.monotonic() - heard > TIMEOUT and not self.options.follow:
                     raise Outage(f"nothing arrives from partition {min(unfinished)}")
@@ -68,7 +73,9 @@ class KafkaSource(ServerSource):
                 continue
             records, reached = self._records(messages)
             unfinished -= reached.keys()
-            if batch := self._batch(self._unread(records), reached):
+            batch = self._batch(self._unread(records), reached)
+            del messages, records
+            if batch:
                 yield batch
             heard = time.monotonic()
 
@@ -112,7 +119,8 @@ class KafkaSource(ServerSource):
             # Reading the last record again shows whether the topic was made anew since.
             marked, _ = marks.get(str(partition), (-1, 0))
             starts.append(place(partition, marked if marked >= first else max(offset, first)))
-            self._rereading.add(partition)
+            if marked >= first:
+                self._rereading.add(partition)
         if offsets != self.position.get("offsets"):
             yield self.advance(Batch(skips=skips), offsets=offsets, marks=marks)
         if starts:
@@ -136,8 +144,8 @@ class KafkaSource(ServerSource):
         return records, reached
 
     def _unread(self, records: list[Any]) -> list[Any]:
-        partitions = self._rereading and set(map(self._kafka.Message.partition, records))
-        if not partitions & self._rereading:
+        partitions = map(self._kafka.Message.partition, records)
+        if not self._rereading or self._rereading.isdisjoint(partitions):
             return records
         offsets, marks, unread = self.position["offsets"], self.position["marks"], []
         for record in records:
@@ -167,9 +175,9 @@ class KafkaSource(ServerSource):
             records = [record for record in records if record.value() is not None]
             values = [value for value in values if value is not None]
         layout, batch, times = dict(self.position.get("layout", {})), Batch(), None
-        if "time" in self.options.wanted and not self.options.named("time"):
-            stamps = map(kind.timestamp, records)
-            times = [clock / 1000 if source and clock > 0 else None for source, clock in stamps]
+        if wants_times(self.options):
+            clocks = np.fromiter(map(itemgetter(1), map(kind.timestamp, records)), np.int64)
+            times = np.where(clocks > 0, clocks / 1000, np.nan)
         if values:
             self.size_next_request(len(sample := values[::16]), sum(map(len, sample)))
             batch = self._messages.decode(values, LazyPlaces(_place, records), times, layout)

@@ -12,7 +12,7 @@ from streambow.sources.base import Batch, SourceError, log
 from streambow.sources.checks import check_start
 from streambow.sources.options import ReadOptions
 
-Times = list[float | None] | None
+Times = np.ndarray | None  # the broker's, in epoch seconds; NaN where it has none
 
 FORMATS = ("text", "lines", "jsonl", "eml")
 _MAIL_START = re.compile(rb"(?:From [^\n]*+\n)?(?:[\w-]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+){2,}+\r?\n")
@@ -61,15 +61,26 @@ class Messages:
         if is_first and format == "jsonl" and (why := jsonl.missing_field(values, options)):
             raise SourceError(f"{self._name}: {why}")
         batch = _as_json_lines(values, places, options) if format == "jsonl" else None
-        if batch is None or (times and _lacks_times(batch)):
-            batch = payloads.decode(values, format, places, options, times=times)
+        batch = batch or payloads.decode(values, format, places, options)
+        add_times(batch, times, places)
         if is_first:
             check_start(batch, self._name, options)
         return batch
 
 
-def _lacks_times(batch: Batch) -> bool:
-    return batch.times is None or bool(np.isnan(batch.times).any())
+def wants_times(options: ReadOptions) -> bool:
+    return "time" in options.wanted and not options.named("time")
+
+
+def add_times(batch: Batch, times: Times, places: Sequence[str]) -> None:
+    """Give the broker's time to each record that has none of its own."""
+    if times is None or np.isnan(times).all():
+        return
+    if batch.skips:
+        skipped = {skip.place for skip in batch.skips}
+        times = times[[place not in skipped for place in places]]
+    own = batch.times
+    batch.times = times if own is None else np.where(np.isnan(own), times, own)
 
 
 def _as_json_lines(

@@ -104,7 +104,9 @@ class RedisSource(ServerSource):
                 batch = self._entries.decode(entries, layout) if entries else Batch()
                 batch.skips[:0] = skips
                 mark = {"checksum": _checksum(entries[-1])} if entries else {}
-                yield self.advance(batch, id=last, passed=passed, layout=layout, **mark)
+                self.advance(batch, id=last, passed=passed, layout=layout, **mark)
+                del entries, sample
+                yield batch
             if not self.options.follow and (is_drained or _number(last) >= end):
                 return
             if is_drained:

@@ -1,8 +1,9 @@
 """What the connectors share: the position, reconnecting, and the size of a request."""
 
+import gc
 import random
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import Any
 
@@ -18,6 +19,8 @@ IDLE_WAIT = 0.2  # for new messages, before other sources get their turn
 FIRST_DELAY, MAX_DELAY = 0.1, 10.0
 PATIENCE = 60.0  # with a server that went away, when not following
 FIRST_PATIENCE = 2.0  # with one that never answered, which is more likely a wrong address
+
+MAX_REQUEST = 8000  # messages; the client's objects for more would outgrow the CPU's cache
 
 
 class Outage(Exception):
@@ -51,7 +54,7 @@ class ServerSource:
             attempted = time.monotonic()
             try:
                 with closing(self.read(context)) as batches:
-                    for batch in batches:
+                    for batch in _uncollected(batches):
                         was_idle = self.options.follow and time.monotonic() - attempted > PATIENCE
                         if batch is not None or was_idle:
                             delay, failing_since = FIRST_DELAY, None
@@ -77,13 +80,16 @@ class ServerSource:
     def advance(self, batch: Batch, **position: Any) -> Batch:
         self.position = {**self.position, "name": self.name, **position}
         batch.positions = {self.key: self.position}
+        # Ids may be lazy, and would then keep the client's objects alive.
+        batch.ids = list(batch.ids) if batch.ids and "id" in self.options.wanted else None
         return batch
 
     def size_next_request(self, records: int, size: int) -> None:
         """Servers take a count, so aim at a batch's bytes from the last records' size."""
         if records:
             fitting = BATCH_BYTES * records // max(size, 1) or 1
-            self.request_size = min(fitting, 8 * self.request_size, self.options.batch_records)
+            most = min(MAX_REQUEST, 8 * self.request_size, self.options.batch_records)
+            self.request_size = min(fitting, most)
 
     def refusal(self, cause: object) -> SourceError:
         return SourceError(f"{self.name}: {self.address.redact(cause)}")
@@ -101,6 +107,25 @@ class ServerSource:
         if unknown := [name for name in self.address.settings if name not in known]:
             takes = ", ".join(known) or "none"
             raise self.refusal(f"unknown setting {unknown[0]!r} in the URL; it takes {takes}")
+
+
+def _uncollected(batches: Batches) -> Iterator[Batch | None]:
+    """Pause the cycle collector while each batch is made.
+
+    A client makes several short-lived objects for each message, and scanning them would take
+    longer than all the rest of the reading. They are gone by the time the batch is given out.
+    """
+    while True:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            batch = next(batches)
+        except StopIteration:
+            return
+        finally:
+            if was_enabled:
+                gc.enable()
+        yield batch
 
 
 def _wait(seconds: float, context: Context) -> Batches:
