@@ -4,9 +4,12 @@ import logging
 import threading
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+
+from streambow.sources.workers import Workers
 
 Position = dict[str, Any]
 
@@ -35,9 +38,9 @@ class Batch:
     skips: list[Skip] = field(default_factory=list)
     # One line for each record that was counted without its time.
     bad_times: list[str] = field(default_factory=list)
-    # Where to resume once this batch is counted, by the source's key.
+    # Where to resume once this batch is counted, by the source's key. Empty frees the key.
     positions: dict[str, Position] = field(default_factory=dict)
-    # The one-document files that this batch covers; see `documents.Seen`.
+    # The one-document files that this batch covers; see `seen.Entry`.
     seen: list[tuple[int, ...]] = field(default_factory=list)
 
 
@@ -51,6 +54,19 @@ class Context:
     # False where nothing is remembered, so that a file named twice is read twice.
     resume: bool = True
     bytes_read: int = 0
+    workers: Workers = field(default_factory=Workers)
+    # The run's own files, which a folder that holds them must not offer as documents.
+    outputs: tuple[Path, ...] = ()
+    # `seen`, indexed once for all the sources of a run.
+    seen_index: Any = None
+
+    def advance(self, batch: Batch) -> None:
+        """Takes `batch` as counted. A run calls this before it asks for the next."""
+        for key, position in batch.positions.items():
+            if position:
+                self.positions[key] = position
+            else:
+                del self.positions[key]
 
 
 class Source(Protocol):

@@ -70,7 +70,8 @@ def locate(names: Sequence[str], options: ReadOptions, source: str) -> dict[str,
         if (found := find(name, names)) is not None:
             columns[role] = names.index(found)
         elif options.named(role):
-            raise SourceError(f"{source}: {no_field(role, name, names)}")
+            hint = "" if name.isdigit() else ", by number (from 0) if there is no header"
+            raise SourceError(f"{source}: {no_field(role, name, names)}{hint}")
     return columns
 
 
@@ -89,7 +90,7 @@ def assemble(
     columns = dict(columns)
     for role in ("text", "id", "label"):
         if role in columns:
-            columns[role] = _strings(columns[role], role, options, failed)
+            columns[role] = _strings(columns[role], role, failed)
     batch = Batch(skips=[Skip(places[index], failed[index]) for index in sorted(failed)])
     if failed:
         kept = [index for index in range(len(places)) if index not in failed]
@@ -112,9 +113,7 @@ def assemble(
     return batch
 
 
-def _strings(
-    values: list[Any], role: str, options: ReadOptions, failed: dict[int, str]
-) -> list[str]:
+def _strings(values: list[Any], role: str, failed: dict[int, str]) -> list[str]:
     kinds = set(map(type, values))
     if kinds == {type(None)}:
         return [""] * len(values)

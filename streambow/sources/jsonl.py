@@ -85,7 +85,10 @@ def missing_field(payloads: Sequence[bytes], options: ReadOptions) -> str | None
         pending = {role: name for role, name in pending.items() if _get(record, name) is _ABSENT}
         if not pending:
             return None
-    return no_field(*next(iter(pending.items())), names) if names else None
+    # One record may well lack an id, a time or a label.
+    if not names or (len(payloads) == 1 and "text" not in pending):
+        return None
+    return no_field(*next(iter(pending.items())), names)
 
 
 def load(payload: bytes) -> dict[str, Any]:
@@ -102,7 +105,8 @@ def load(payload: bytes) -> dict[str, Any]:
 def explain(error: BaseException) -> str:
     """Why a payload could not be read."""
     if isinstance(error, UnicodeDecodeError):
-        return f"{BAD_ENCODING} {error.encoding} (byte 0x{error.object[error.start]:02x}); see --encoding"
+        byte = error.object[error.start]
+        return f"{BAD_ENCODING} {error.encoding} (byte 0x{byte:02x}); see --encoding"
     if isinstance(error, json.JSONDecodeError):
         return f"not JSON ({error.msg.lower()}, column {error.colno})"
     return "JSON nested too deeply" if isinstance(error, RecursionError) else str(error)
@@ -117,7 +121,7 @@ def _decoder(keys: tuple[str, ...]) -> msgspec.json.Decoder:
     """A decoder that builds only `keys`, of which the first is required."""
     names = {f"field{n}": key for n, key in enumerate(keys)}
     text, *others = names
-    slots = [(text, Any), *((name, Any, None) for name in others)]
+    slots: list[Any] = [(text, Any), *((name, Any, None) for name in others)]
     return msgspec.json.Decoder(msgspec.defstruct("Record", slots, rename=names, gc=False))
 
 

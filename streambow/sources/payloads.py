@@ -28,7 +28,7 @@ def decode(
     if format == "jsonl":
         return jsonl.decode(payloads, places, options, times=times, labels=labels)
     if format in MAIL_FORMATS:
-        columns, failed = _mails(payloads, options, times)
+        columns, failed = _mails(payloads, options, times, format == "maildir")
     elif format in ("text", "lines"):
         columns, failed = _texts(payloads, options.encoding or "utf-8")
         if times is not None:
@@ -52,7 +52,10 @@ def _texts(payloads: Sequence[bytes], encoding: str) -> tuple[dict[str, list[Any
 
 
 def _mails(
-    payloads: Sequence[bytes], options: ReadOptions, delivered: Sequence[float | None] | None
+    payloads: Sequence[bytes],
+    options: ReadOptions,
+    delivered: Sequence[float | None] | None,
+    copied: bool,
 ) -> tuple[dict[str, list[Any]], dict[int, str]]:
     from streambow.mail import MailOptions, parse
 
@@ -75,7 +78,11 @@ def _mails(
             elif header := headers[role]:
                 value = mail.header(header)
             elif role == "time":
-                value = (delivered and delivered[index]) or mail.time
+                # Copying mail into a Maildir names it after the day of the copy.
+                carried = (
+                    delivered and not (copied and mail.header("received")) and delivered[index]
+                )
+                value = carried or mail.time
             else:
                 value = mail.id
             columns[role][index] = value

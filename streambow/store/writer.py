@@ -8,14 +8,15 @@ import errno
 import os
 import sqlite3
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Self
 
 from streambow.store import format, reader
 from streambow.store.durable import replacing
-from streambow.store.errors import StateInUseError, explained
+from streambow.store.errors import explained
 from streambow.store.format import Packed, Section
+from streambow.store.lock import Lock
 
 
 def save(path: str | os.PathLike[str], kind: str, sections: Mapping[str, Section]) -> None:
@@ -28,30 +29,18 @@ class Writer:
     """The right to write one file, held from construction to `close`."""
 
     def __init__(self, path: str | os.PathLike[str], kind: str) -> None:
-        from filelock import FileLock, Timeout
-
         self.path, self.kind = Path(path), kind
         self._target = self.path.resolve()
         if not self._target.parent.is_dir():
             raise FileNotFoundError(errno.ENOENT, "its folder does not exist", str(path))
         if self._target.exists() and not self._target.is_file():
             raise OSError(errno.EINVAL, "not a regular file", str(path))
-        # The system drops the lock when its process dies, so a crash never leaves it stuck.
-        self._lock = FileLock(
-            f"{self._target}-lock", blocking=False, mode=0o600, thread_local=False
-        )
-        try:
-            self._lock.acquire()
-        except Timeout:
-            raise StateInUseError(
-                f"{path} is in use by another writer: wait for it or stop it, or write another "
-                "file and merge the two"
-            ) from None
+        self._lock = Lock(Path(f"{self._target}-lock"), path)
         self._checksums: dict[str, bytes] | None = None
 
     def load(self) -> dict[str, Section] | None:
         """The last commit, or None for a file that is missing or empty."""
-        if self._is_new():
+        if self.is_new():
             return None
         sections, self._checksums = reader.read(self.path, self.kind)
         return sections
@@ -60,7 +49,7 @@ class Writer:
         """Make `sections` the file's whole contents. Unchanged ones are not written again."""
         packed = {name: format.pack(section) for name, section in sections.items()}
         with explained(self.path):
-            if self._is_new():
+            if self.is_new():
                 # Left by a file that was deleted after a crash, it would be played into this one.
                 Path(f"{self._target}-journal").unlink(missing_ok=True)
                 with replacing(self._target, exclusive=True) as draft:
@@ -73,10 +62,7 @@ class Writer:
                 self._checksums = self._write(self._target, packed, stored)
 
     def close(self) -> None:
-        if self._lock.is_locked:
-            with suppress(OSError):
-                os.unlink(self._lock.lock_file)
-            self._lock.release()
+        self._lock.release()
 
     def __enter__(self) -> Self:
         return self
@@ -84,7 +70,7 @@ class Writer:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _is_new(self) -> bool:
+    def is_new(self) -> bool:
         return not self._target.exists() or self._target.stat().st_size == 0
 
     def _write(

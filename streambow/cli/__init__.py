@@ -1,0 +1,27 @@
+"""The `streambow` command. Any module here adds a subcommand with `@command`."""
+
+import gc
+import os
+import re
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pkgutil import iter_modules
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    from streambow.cli.app import build
+
+    # Nothing here does linear algebra, and starting its threads slows numpy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and batches make many objects but hardly any cycles.
+    gc.set_threshold(200_000, 20, 100)
+    for module in iter_modules(__path__):
+        import_module(f"{__name__}.{module.name}")
+    build()(_joined(sys.argv[1:] if arguments is None else arguments), prog_name="streambow")
+
+
+def _joined(arguments: Sequence[str]) -> list[str]:
+    """Lets `--ngram-range 1 2` mean `--ngram-range 1,2`."""
+    line = re.sub(r"(?<=--ngram-range\0)(\d+)\0(?=\d+(\0|$))", r"\1,", "\0".join(arguments))
+    return line.split("\0") if arguments else []

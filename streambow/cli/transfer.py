@@ -1,0 +1,42 @@
+"""The subcommands that make one stored file from others: `export` and `merge`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streambow.cli import options, output
+from streambow.cli.app import command
+
+
+@command
+def export(
+    state: options.State,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The file for Snapshot.load.")],
+    version: options.Version = None,
+) -> None:
+    """Save one snapshot, with its vocabulary and no other word, to ship with a model."""
+    from streambow.pipeline import states
+
+    output.announce_compilation()
+    snapshot, _ = states.load_snapshot(state, version)
+    snapshot.save(out)
+    output.log.info(f"{out} holds snapshot {snapshot.version}: {len(snapshot.vocabulary):,} terms")
+
+
+@command
+def merge(
+    paths: Annotated[list[Path], typer.Argument(metavar="STATE", show_default=False)],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="The merged state; may be one of them.")
+    ],
+    force: Annotated[bool, typer.Option("--force", help="Replace another state at --out.")] = False,
+) -> None:
+    """Add up states that read different sources. The first gives the columns and the options."""
+    from streambow.pipeline import states
+
+    output.announce_compilation()
+    vec = states.merge(paths, out, force)
+    output.log.info(
+        f"{out} holds {vec.counter.n_docs:,} documents and snapshot {vec.snapshot.version}"
+    )

@@ -1,0 +1,1 @@
+"""How does a run join sources, a vectorizer, sinks and the store, exactly once?"""

@@ -1,0 +1,70 @@
+"""Which format a file is in: by its name, or else by how it starts."""
+
+import re
+
+_BY_SUFFIX = {
+    **dict.fromkeys(("jsonl", "ndjson", "json", "jsonlines"), "jsonl"),
+    **dict.fromkeys(("tsv", "tab"), "tsv"),
+    **dict.fromkeys(("parquet", "pq"), "parquet"),
+    **dict.fromkeys(("mbox", "mbx"), "mbox"),
+    "csv": "csv",
+    "eml": "eml",
+}
+# Rotation and compression add to a name: chat.jsonl.1, chat.jsonl-20240131.gz.
+_ADDED = re.compile(r"([-._]\d[-\d_T]*)?(\.(gz|bz2|xz|zst|zstd))?$", re.IGNORECASE)
+_JSON = re.compile(rb'\s*\{\s*"[^"\n]*"\s*:')
+_HEADER = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:From .*\n)?((?:[!-9;-~]++:.*(?:\n|\Z)(?:[ \t].*\n)*+)++)"
+)
+_TRANSPORT = re.compile(rb"(?im)^(?:received|return-path|delivered-to|message-id|mime-version):")
+_ADDRESSED = re.compile(rb"(?im)^from:.*@")
+_MBOX = re.compile(rb"(?:\xef\xbb\xbf)?\s*From [^\r\n]*\r*\n(?:[!-9;-~]+:|>From )")
+_OTHER_FILES = {
+    b"PK\x03\x04": "a zip archive or a workbook: unpack it, or save it as CSV",
+    b"\xd0\xcf\x11\xe0": "an Office or Outlook file: save it as CSV, text or .eml",
+    b"%PDF-": "a PDF: extract its text first",
+    b"SQLite format 3\0": "a database, not messages",
+}
+
+
+def plain_name(name: str) -> str:
+    """A file's name without what rotation and compression added."""
+    return _ADDED.sub("", name, count=1) or name
+
+
+def by_name(name: str) -> str | None:
+    _, dot, suffix = plain_name(name).rpartition(".")
+    return _BY_SUFFIX.get(suffix.lower()) if dot else None
+
+
+def by_content(head: bytes) -> str:
+    """The format of a stream of many records."""
+    if _MBOX.match(head):
+        return "mbox"
+    if head.startswith(b"PAR1") and b"\0" in head:
+        return "parquet"
+    return "jsonl" if _JSON.match(head) else "lines"
+
+
+def is_mail(head: bytes) -> bool:
+    """Stricter than a mail parser, since notes also start with lines like `Subject: tea`."""
+    header = _HEADER.match(head, 0, 1 << 16)
+    return bool(header and (_TRANSPORT.search(header[1]) or _ADDRESSED.search(header[1])))
+
+
+def is_single_mail(head: bytes) -> bool:
+    return is_mail(head) and not _MBOX.match(head)
+
+
+def not_text(head: bytes) -> str | None:
+    """Why a file that starts with `head` cannot be text, if so."""
+    for magic, kind in _OTHER_FILES.items():
+        if head.startswith(magic):
+            return f"it is {kind}"
+    if head[257:262] == b"ustar" and b"\0" in head[:257]:
+        return "it is a tar archive: unpack it"
+    zeros, line_ends = head.count(b"\0"), head.count(b"\n")
+    wide_line_ends = max(head.count(b"\n\0"), head.count(b"\0\n"))
+    if zeros > 3 + len(head) // 5 or 1 < line_ends == wide_line_ends <= zeros:
+        return "it is binary, or UTF-16 that needs --encoding utf-16-le or utf-16-be"
+    return None

@@ -1,0 +1,70 @@
+"""Remembering which one-document files have been counted: mails, Maildir messages, text files."""
+
+import os
+from collections import defaultdict
+from typing import NamedTuple
+
+import mmh3
+import numpy as np
+
+
+class Entry(NamedTuple):
+    """One file as five numbers, so that a state holds no file names and a million take 40 MB."""
+
+    place: int
+    name: int
+    content: int
+    size: int
+    modified: int
+
+
+WIDTH = len(Entry._fields)
+
+
+def fingerprint(value: str | bytes) -> int:
+    return mmh3.mmh3_x64_128_utupledigest(os.fsencode(value))[0]
+
+
+class Seen:
+    """The entries of earlier runs and of this one.
+
+    Two files may say the same thing and still be two documents. So a file at a new place is an
+    old one that has moved only if it has the same content and the same name or modification
+    time, and no other file of this run has turned out to be that one.
+    """
+
+    def __init__(self, numbers: np.ndarray) -> None:
+        self._by_place: dict[int, Entry] = {}
+        self._by_content: defaultdict[int, list[Entry]] = defaultdict(list)
+        self._claimed: set[Entry] = set()
+        for row in numbers.reshape(-1, WIDTH).tolist():
+            self._by_place[row[0]] = Entry(*row)
+        for entry in self._by_place.values():
+            self._by_content[entry.content].append(entry)
+
+    def at(self, place: int) -> Entry | None:
+        return self._by_place.get(place)
+
+    def claim(self, entry: Entry) -> None:
+        """Notes that the file of `entry` is still in its place."""
+        self._claimed.add(entry)
+
+    def has_moved(self, entry: Entry) -> bool:
+        others = self._by_content.get(entry.content, [])
+        for index in range(len(others) - 1, -1, -1):
+            other = others[index]
+            if other in self._claimed:
+                del others[index]
+            elif other.name == entry.name or other.modified == entry.modified:
+                del others[index]
+                return True
+        return False
+
+    def add(self, entry: Entry) -> None:
+        self._by_place[entry.place] = entry
+
+
+def shared(numbers: np.ndarray, others: np.ndarray) -> int:
+    """How many files two states have both counted."""
+    ours, theirs = (array.reshape(-1, WIDTH) for array in (numbers, others))
+    return int(np.isin(ours[:, 1] ^ ours[:, 2], theirs[:, 1] ^ theirs[:, 2]).sum())
