@@ -6,8 +6,10 @@ import turbohtml
 
 from streambow.mail.limits import MAX_TAGS
 
+# A tag that separates words and has no white space before it.
 _BLOCK_TAG = re.compile(
-    r"<(?=/?+(?:t[dhr]|br|p|div|table|li|h[1-6r]|[oud]l|d[dt]|img|center|blockquote|pre|form|input"
+    r"<(?<![ \n]<)(?=/?+(?!font|[ab][ >]|span)"  # the commonest inline tags fail early
+    r"(?:t[dhr]|br|p|div|table|li|h[1-6r]|[oud]l|d[dt]|img|center|blockquote|pre|form|input"
     r"|option|select|textarea|button|caption|address|article|aside|section|header|footer|main|nav"
     r"|figure|figcaption|fieldset|legend|details|summary|marquee|menu|dir|xmp|body)[\s/>])",
     re.IGNORECASE | re.ASCII,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from streambow.mail.decoding import to_text, undo_transfer
 from streambow.mail.header import Header, decode_value, parameters
@@ -29,6 +30,7 @@ _NOT_PROSE = {
 # A plain alternative this short may be only "view this message in HTML".
 _STUB_LENGTH = 400
 _STUB_RATIO = 4
+_MAX_CONTENT_TYPE = 8192  # bytes that are read of the field, which bounds the cache
 
 
 class Passage:
@@ -80,15 +82,12 @@ class Walk:
     ) -> list[Passage]:
         if depth > MAX_DEPTH:
             raise ValueError(f"the message nests MIME parts more than {MAX_DEPTH} deep")
-        media_type, options = default, {}
-        if declared := header.raw(b"content-type"):
-            options = parameters(declared)
-            if match := _MEDIA_TYPE.search(declared[:200].partition(b";")[0]):
-                media_type = match[0].lower()
-        start = header.body_start
+        declared = header.raw(b"content-type") or b""
+        media_type, boundary, charset, is_wrapped = _content_type(declared[:_MAX_CONTENT_TYPE])
+        media_type, start = media_type or default, header.body_start
 
         if media_type.startswith(b"multipart/"):
-            spans = self._parts(raw, start, end, options.get(b"boundary", b"").rstrip())
+            spans = self._parts(raw, start, end, boundary)
             if spans:
                 return self._multipart(raw, spans, media_type, depth + 1)
             media_type = b"text/html" if _STARTS_AS_HTML.match(raw, start, end) else b"text/plain"
@@ -99,8 +98,6 @@ class Walk:
         if depth and _token(header, b"content-disposition") == b"attachment":
             return []
         encoding = _token(header, b"content-transfer-encoding")
-        charset = options.get(b"charset", b"").lower().strip(b"'\" ")
-        is_wrapped = options.get(b"delsp", b"").lower() == b"yes"
         return [Passage(raw[start:end], encoding, charset, media_type in _MARKUP, is_wrapped)]
 
     def _multipart(
@@ -161,6 +158,18 @@ class Walk:
 
 def subject_of(header: Header, body: list[Passage]) -> str:
     return decode_value(header.raw(b"subject") or b"", body[0].charset if body else b"")
+
+
+@lru_cache(maxsize=512)
+def _content_type(value: bytes) -> tuple[bytes, bytes, bytes, bool]:
+    """The media type, boundary and charset, and whether lines may break inside words."""
+    media_type, options = _MEDIA_TYPE.search(value[:200].partition(b";")[0]), parameters(value)
+    return (
+        media_type[0].lower() if media_type else b"",
+        options.get(b"boundary", b"").rstrip(),
+        options.get(b"charset", b"").lower().strip(b"'\" "),
+        options.get(b"delsp", b"").lower() == b"yes",
+    )
 
 
 def _token(header: Header, name: bytes) -> bytes:
