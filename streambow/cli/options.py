@@ -146,7 +146,7 @@ class ReadingOptions(TypedDict, total=False):
     time_field: Annotated[Any, _reading("Default: time; for mail, its delivery.", str, "FIELD")]
     label_field: Annotated[Any, _reading("Default: label; for mail, its folder.", str, "FIELD")]
     time_format: Annotated[Any, _reading(
-        "A strptime layout, for times that are neither ISO 8601 nor epoch.", str, "LAYOUT")]
+        "A strptime layout, or serial. Default: ISO 8601 or epoch.", str, "LAYOUT")]
     encoding: Annotated[Any, _reading("Default: UTF-8, or by byte-order mark.", str, "NAME")]
     delimiter: Annotated[Any, _reading("Default: a comma, semicolon, tab or bar.", str, "CHAR")]
     quoting: Annotated[Any, _reading("Whether quotes in a table enclose cells.", bool)]

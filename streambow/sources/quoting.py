@@ -23,7 +23,10 @@ class Dialect(NamedTuple):
 
 
 def enclosing_quotes(data: bytes, dialect: Dialect, final: bool) -> np.ndarray:
-    """Sorted offsets, such that a byte is inside a cell's quotes if an odd number precede it."""
+    """Sorted offsets, such that a byte is inside a cell's quotes if an odd number precede it.
+
+    A cell has more than two of them if it holds a doubled quote.
+    """
     if dialect.quoting is False or b'"' not in data:
         return np.empty(0, np.int64)
     if dialect.quoting:
@@ -50,7 +53,10 @@ def _one_by_one(data: bytes, dialect: Dialect, final: bool) -> list[int]:
         at = start + 1
         if match[1]:
             if dialect.quoting or not _splits_rows(data, start, end, dialect):
-                offsets += (start, end - 1)
+                doubled = data.find(b'""', start + 1, end - 1)
+                offsets += (
+                    (start, end - 1) if doubled < 0 else (start, doubled, doubled + 1, end - 1)
+                )
                 at = end
         elif match[2] is not None:
             enough = (2 if dialect.quoting else 1) if final else _ROWS_TO_BE_SURE

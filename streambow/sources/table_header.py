@@ -29,6 +29,7 @@ def open_table(name: str, format: str, head: bytes, newline: bytes, options: Rea
         table, header_rows, names = _header(trials, text_field)
         table.header_rows, table.names = header_rows, names
     table.dialect = table.dialect._replace(width=len(table.names))
+    table.spaced = table.dialect.delimiter + b" " in head.partition(newline)[0]
     table.columns = locate(table.names, options, name)
     return table
 

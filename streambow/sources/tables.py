@@ -47,7 +47,7 @@ class Grid:
             opens, closes = (self.quotes.take(index, mode="clip") for index in (first, last))
             quoted = (last > first) & (opens - starts < 2) & (closes == stops - 1)
             starts, stops = np.where(quoted, opens + 1, starts), stops - quoted
-            escaped = np.flatnonzero(quoted).tolist()
+            escaped = np.flatnonzero(quoted & (last - first > 1)).tolist()
         data = self.data
         cells = [
             data[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)
@@ -65,6 +65,7 @@ class Grid:
 class Table(Lines):
     dialect: Dialect
     header_rows: int = 0
+    spaced: bool = False  # typed with a space after each delimiter
     names: list[str] = field(default_factory=list)
     columns: dict[str, int] = field(default_factory=dict)
 
@@ -80,6 +81,8 @@ class Table(Lines):
     def decode(self, data: bytes, ends: np.ndarray, places: Places) -> Batch:
         grid = Grid(data, ends, self.dialect)
         blank = grid.stops - grid.starts < grid.widths
+        for row in np.flatnonzero(grid.widths < self.dialect.width):
+            blank[row] |= not data[grid.starts[row] : grid.stops[row]].strip(b" \t\x1a")
         rows = np.flatnonzero(~blank & (places.numbers > self.header_rows))
         failed = self._ragged(grid, rows)
         numbers = (
@@ -87,6 +90,10 @@ class Table(Lines):
         )
         cells = {n: _decoded(grid.column(n, rows, len(self.names) == 1), failed) for n in numbers}
         columns: dict[str, list[Any]] = {role: cells[n] for role, n in self.columns.items()}
+        if self.spaced:
+            columns |= {
+                role: list(map(str.strip, columns[role])) for role in columns.keys() - {"text"}
+            }
         if "fields" in self.options.wanted:
             records = zip(*cells.values(), strict=True)
             columns["fields"] = [dict(zip(self.names, row, strict=True)) for row in records]
@@ -98,6 +105,8 @@ class Table(Lines):
         return closed and grid.widths[0] >= self.dialect.width and super().is_whole(last)
 
     def check(self, sample: bytes, ends: np.ndarray) -> None:
+        if "time" in self.columns and self.options.named("time") and not self.options.time_format:
+            self._check_times(sample, ends)
         if self.dialect.quoting is None:
             quoted = replace(self, dialect=self.dialect._replace(quoting=True))
             if len(quoted.ends(sample[: ends[-1] if len(ends) else 0], True)) < len(ends):
@@ -110,6 +119,17 @@ class Table(Lines):
         kept = len(record) - len(record.rstrip(b'"')) + 1
         in_quotes = len(enclosing_quotes(record[:-kept], self.dialect, False)) % 2
         return b'"x' if in_quotes else b"x", kept
+
+    def _check_times(self, sample: bytes, ends: np.ndarray) -> None:
+        if len(ends):
+            times = self.decode(
+                sample[: ends[-1]], ends, Places("", np.arange(len(ends)) + 1)
+            ).times
+            if times is not None and len(times) and np.all((times > 25569) & (times < 60000)):
+                raise SourceError(
+                    f"{self.name}: the time {times[0]:g} may be a spreadsheet's day number or "
+                    "seconds since 1970: pass --time-format serial or --time-format epoch"
+                )
 
     def _ragged(self, grid: Grid, rows: np.ndarray) -> dict[int, str]:
         """The rows in which there is no telling which cell is the text."""

@@ -12,15 +12,23 @@ import numpy as np
 _MAX_SECONDS = 1e11
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T]+(\d\d?)(:.*?))?(?: ?UTC)?")
 _MAIL_STYLE = re.compile(
-    r"(\w{3}, *)?\d\d? [A-Za-z]{3} \d{4} \d\d?:\d\d(:\d\d)?( [-+]\d{4}| GMT| UT).*"
+    r"(\w{3}, *)?\d\d? [A-Za-z]{3} \d{4} \d\d?:\d\d(:\d\d)?( ([-+]\d{4}|GMT|UT).*)?"
 )
 
 
 def to_times(values: list[Any], time_format: str | None) -> tuple[np.ndarray, list[int]]:
     """The times, NaN where missing or unreadable, and the indexes of the unreadable."""
+    if time_format == "serial":  # a spreadsheet's days since 30 December 1899
+        days, unreadable = to_times(values, "epoch")
+        return (np.where(np.abs(days) < 1e6, days, np.nan) - 25569) * 86400, unreadable
     unreadable = []
     try:
-        if time_format or not set(map(type, values)) <= {int, float, str, type(None)}:
+        if time_format not in (None, "epoch") or not set(map(type, values)) <= {
+            int,
+            float,
+            str,
+            type(None),
+        }:
             raise ValueError
         times = np.array(values, np.float64)
         if np.any(times // 1e7 == 2) and any(isinstance(value, str) for value in values):
@@ -55,7 +63,7 @@ def _parse(text: str, time_format: str | None) -> datetime | float | None:
     if not text:
         return None
     if time_format:
-        return datetime.strptime(text, time_format)
+        return float(text) if time_format == "epoch" else datetime.strptime(text, time_format)
     if len(text) != 8 or not text.isdigit():
         with suppress(ValueError):
             return float(text)

@@ -53,7 +53,7 @@ LONG = "word " * 32_000
         ("a.jsonl", '{"text": "ok\\ud800", "score": NaN}\n', ["ok\ud800"]),
         ("export", '{"text": "tea"}\n', ["tea"]),
         ("a.csv", f'id,text\n1,{LONG}\n2,"a\r\n""b"", c"\n', [LONG, 'a\r\n"b", c']),
-        ("a.csv", "\ufeffid;Text \r\n1;tea, jam\r\n;\r\n\r\n2;\r\n", ["tea, jam", ""]),
+        ("a.csv", "\ufeffid;Text \r\n1;tea, jam\r\n;\r\n  \r\n2;\r\n", ["tea, jam", ""]),
         ("a.csv", "Messages, as of May\n\nsep=;\nid;text\n1;tea\n", ["tea"]),
         ("a.csv", 'id,text\r1,"tea\njam"\r2,fig\r', ["tea\njam", "fig"]),
         ("a.csv", 'id, text\n1, "tea, jam"\n', ["tea, jam"]),
@@ -118,8 +118,9 @@ def test_compression(write, suffix):
     assert texts(write(f"a.csv.{suffix}", data)) == ["tea", "jam"]
     with pytest.raises(ValueError, match="cut short"):
         texts(write(f"b.csv.{suffix}", data[:-5]))
+    at = 4 if suffix == "zst" else 11  # zstd has no checksum by default, so its header
     with pytest.raises(ValueError, match="compressed data"):
-        texts(write(f"c.csv.{suffix}", data[:11] + b"\xff" * 60))
+        texts(write(f"c.csv.{suffix}", data[:at] + bytes([data[at] ^ 0x5D]) + data[at + 1 :]))
 
 
 def test_fields_of_a_record(write):
@@ -141,12 +142,21 @@ def test_fields_of_a_record(write):
         "2024-01-31",
         "2024/1/31 0:00",
         "2024-01-31 00:00:00 UTC",
+        "31 Jan 2024 00:00",
         "Wed, 31 Jan 2024 01:00:00 +0100",
     ],
 )
 def test_times(write, value):
     [record] = streambow.read(write("a.csv", f'time,text\n"{value}",tea\n'))
     assert record.time == datetime(2024, 1, 31, tzinfo=UTC)
+
+
+def test_a_spreadsheet_day_number_needs_its_layout(write):
+    path = write("a.csv", "time,text\n45322.5,tea\n")
+    with pytest.raises(ValueError, match="--time-format serial"):
+        texts(path, time_field="time")
+    [record] = streambow.read(path, time_format="serial")
+    assert record.time == datetime(2024, 1, 31, 12, tzinfo=UTC)
 
 
 def test_an_ambiguous_time_needs_its_layout(write):
