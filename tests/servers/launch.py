@@ -160,7 +160,7 @@ service imap-login {{
 class Dovecot(Server):
     """Dovecot 2.3. Any user name logs in with `PASSWORD`, to a mailbox of its own."""
 
-    def __init__(self, tls=True):
+    def __init__(self, *more_settings, tls=True):
         super().__init__()
         is_root = os.geteuid() == 0  # Dovecot will not handle mail as root
         account = pwd.getpwnam("dovecot" if is_root else getpass.getuser())
@@ -177,7 +177,7 @@ class Dovecot(Server):
             port=self.port,
             tls_port=self.tls_port if tls else 0,
         )
-        (self.folder / "dovecot.conf").write_text(settings)
+        (self.folder / "dovecot.conf").write_text("\n".join([settings, *more_settings, ""]))
 
     def command(self):
         (self.folder / "run" / "master.pid").unlink(missing_ok=True)

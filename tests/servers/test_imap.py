@@ -139,3 +139,16 @@ def test_credentials(dovecot, name, monkeypatch, caplog):
     assert len(Reader(dovecot.url(name)).run()) == 1
     wait_until(lambda: f"user=<{name}>, method=XOAUTH2" in dovecot.log())
     assert PASSWORD not in f"{caplog.text} {reader.context.positions}"
+
+
+def test_a_server_with_no_idle_and_only_oauthbearer(dovecot, name, monkeypatch):
+    monkeypatch.setattr(imap, "POLL_EVERY", 0.2)
+    monkeypatch.setenv("STREAMBOW_IMAP_TOKEN", PASSWORD)
+    settings = ("imap_capability = IMAP4rev1 MULTIAPPEND", "auth_mechanisms = plain oauthbearer")
+    with Dovecot(*settings) as basic:
+        reader = Reader(basic.url(name))
+        reader.start(follow=True)
+        assert next(reader.running) is None
+        basic.send(name, mails(0, 2))
+        assert subjects(reader.take_until(2)) == numbered(0, 2)
+        assert "method=OAUTHBEARER" in basic.log()

@@ -167,3 +167,11 @@ def test_password_and_tls(redis, monkeypatch):
         for untrusted in (url, trusting.replace("localhost", "127.0.0.1")):
             with pytest.raises(SourceError, match="certificate"):
                 Reader(untrusted).run()
+
+
+def test_the_documented_commands_are_enough(redis, name):
+    allowed = ["+exists", "+xinfo", "+xread", "+xrange", "+multi", "+exec"]
+    redis.client().execute_command("ACL", "SETUSER", name, "on", f">{PASSWORD}", "~*", *allowed)
+    redis.send(name, ["tea"])
+    reader = Reader(redis.url(name).replace("//", f"//{name}:{PASSWORD}@"))
+    assert (reader.run(), reader.run()) == (["tea"], [])
