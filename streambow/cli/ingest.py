@@ -4,6 +4,7 @@ import _thread
 import logging
 import signal
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -119,9 +120,13 @@ def _counted(count: int, noun: str) -> str:
 def _stopping(stop: Event) -> Iterator[list[int]]:
     """The first SIGINT or SIGTERM asks for a commit; a second Ctrl-C does not wait for it."""
     received: list[int] = []
+    first = float("inf")
 
     def handle(number: int, frame: Any) -> None:
-        if number == signal.SIGINT and number in received:
+        nonlocal first
+        first = min(first, time.monotonic())
+        # One signal may come twice at once: to the process, and to its group.
+        if number == signal.SIGINT and time.monotonic() - first > 0.5:
             raise KeyboardInterrupt
         received.append(number)
         # The code that this interrupts may hold the event's lock.

@@ -154,7 +154,8 @@ class Ingest:
         self._changed = True
 
     def _is_due(self, idle: bool) -> bool:
-        if not (self._changed or (idle and (self._guard.doubts.held or self._writer.is_new()))):
+        waiting = self._options.follow and self._guard.doubts.held
+        if not (self._changed or (idle and (waiting or self._writer.is_new()))):
             return False
         if self._checkpoint_every and not idle:
             return self._uncommitted >= self._checkpoint_every

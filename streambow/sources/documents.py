@@ -51,9 +51,14 @@ class Documents:
             context.seen_index = Seen(context.seen)
         self._seen: Seen = context.seen_index if context.resume else Seen(context.seen)
         self._started = len(context.seen) > 0
+        self._places: set[str] = set()
         self.vanished = False
 
     def batches(self, documents: list[Document]) -> Iterator[Batch]:
+        places = {document.place for document in documents}
+        for place in self._places - places:
+            self._seen.release(fingerprint(place))
+        self._places = places
         options = replace(self._options, encoding=None)  # text is UTF-8 once loaded
         tasks = (
             (group, (group.format, group.contents, group.documents, options))
@@ -63,7 +68,8 @@ class Documents:
             batch.seen, batch.skips = group.entries, group.skips + batch.skips
             self._encoding(batch)
             if not self._started and len(group.entries) >= min(len(documents), 20):
-                check_start(batch, self._name, self._options)
+                foreign = [skip for skip in group.skips if skip.reason.startswith("not ")]
+                check_start(replace(batch, skips=foreign), self._name, self._options)
             self._started = True
             yield batch
 
@@ -124,7 +130,7 @@ class Documents:
         self._context.bytes_read += status.st_size
         place, name = fingerprint(document.place), fingerprint(document.name)
         entry = Entry(place, name, fingerprint(raw), status.st_size, _modified(status))
-        is_new = self._is_new(entry, raw, document.path)
+        is_new = self._is_new(entry, raw, document)
         self._seen.add(entry)
         if not is_new:
             return entry, None, b""
@@ -132,12 +138,12 @@ class Documents:
             return entry, None, too_large(document.path, self._options)
         return entry, *self._unpack(raw, document)
 
-    def _is_new(self, entry: Entry, raw: bytes, path: str) -> bool:
-        old = self._seen.at(entry.place)
+    def _is_new(self, entry: Entry, raw: bytes, document: Document) -> bool:
+        old, path = self._seen.at(entry.place), document.path
         if old and old.content == entry.content:
             self._seen.claim(old)
             return False
-        if self._seen.has_moved(entry):
+        if self._seen.has_moved(entry, unique_name=document.format == "maildir"):
             return False
         if not old or self._options.accept_rewritten:
             return True

@@ -16,6 +16,7 @@ from streambow.sources.streams import CutShortError, Stream
 
 _WITNESS_BYTES = 256
 _BUSY_SECONDS = 60
+_MAX_HEAD = 4 << 20  # for a first record so long that a usual head would not hold it
 
 
 class FileSource:
@@ -102,6 +103,10 @@ class FileSource:
     def _open(self, context: Context) -> Iterator[Batch]:
         self._stream = self._opener(self.path)
         head = self._stream.read(HEAD_BYTES)
+        while HEAD_BYTES <= len(head) < _MAX_HEAD and self.format == "jsonl" and b"\n" not in head:
+            if not (more := self._stream.read(len(head))):
+                break
+            head += more
         telling = is_telling(head, ended=not self.options.follow)
         if self.format is None and telling:
             self.format = formats.by_content(head)

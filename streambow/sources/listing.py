@@ -24,8 +24,8 @@ class Listing(NamedTuple):
 
 
 def is_maildir(folder: str) -> bool:
-    present = [os.path.isdir(os.path.join(folder, name)) for name in ("cur", "new", "tmp")]
-    return sum(present) >= 2
+    cur, new, tmp = (os.path.isdir(os.path.join(folder, box)) for box in ("cur", "new", "tmp"))
+    return cur or (new and tmp)
 
 
 def document(path: str, format: str | None) -> Document:

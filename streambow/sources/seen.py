@@ -34,34 +34,35 @@ class Seen:
     """
 
     def __init__(self, numbers: np.ndarray) -> None:
-        self._by_place: dict[int, Entry] = {}
-        self._by_content: defaultdict[int, list[Entry]] = defaultdict(list)
-        self._claimed: set[Entry] = set()
-        for row in numbers.reshape(-1, WIDTH).tolist():
-            self._by_place[row[0]] = Entry(*row)
-        for entry in self._by_place.values():
-            self._by_content[entry.content].append(entry)
+        self._by_place = {row[0]: Entry(*row) for row in numbers.reshape(-1, WIDTH).tolist()}
+        self._named = {entry.name ^ entry.content for entry in self._by_place.values()}
+        # The entries whose files this run has not found, by content.
+        self._missing: defaultdict[int, dict[int, Entry]] = defaultdict(dict)
+        for place in self._by_place:
+            self.release(place)
 
     def at(self, place: int) -> Entry | None:
         return self._by_place.get(place)
 
     def claim(self, entry: Entry) -> None:
-        """Notes that the file of `entry` is still in its place."""
-        self._claimed.add(entry)
+        """Notes that the file of `entry` has been found."""
+        self._missing.get(entry.content, {}).pop(entry.place, None)
 
-    def has_moved(self, entry: Entry) -> bool:
-        others = self._by_content.get(entry.content, [])
-        for index in range(len(others) - 1, -1, -1):
-            other = others[index]
-            if other in self._claimed:
-                del others[index]
-            elif other.name == entry.name or other.modified == entry.modified:
-                del others[index]
+    def release(self, place: int) -> None:
+        """Notes that the file at `place` may have gone elsewhere."""
+        if entry := self._by_place.get(place):
+            self._missing[entry.content][place] = entry
+
+    def has_moved(self, entry: Entry, unique_name: bool) -> bool:
+        for other in self._missing.get(entry.content, {}).values():
+            if other.name == entry.name or other.modified == entry.modified:
+                self.claim(other)
                 return True
-        return False
+        return unique_name and entry.name ^ entry.content in self._named
 
     def add(self, entry: Entry) -> None:
         self._by_place[entry.place] = entry
+        self._named.add(entry.name ^ entry.content)
 
 
 def shared(numbers: np.ndarray, others: np.ndarray) -> int:

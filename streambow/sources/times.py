@@ -31,7 +31,9 @@ def to_times(values: list[Any], time_format: str | None) -> tuple[np.ndarray, li
         }:
             raise ValueError
         times = np.array(values, np.float64)
-        if np.any(times // 1e7 == 2) and any(isinstance(value, str) for value in values):
+        if np.any((times > 19e6) & (times < 21e6)) and any(
+            isinstance(value, str) for value in values
+        ):
             raise ValueError  # 20240131 may be a date
     except (ValueError, OverflowError):
         times = np.full(len(values), np.nan)

@@ -204,3 +204,21 @@ def test_following_a_folder_waits_until_a_file_is_written(tmp_path, monkeypatch)
     append(tmp_path / "a.txt", "a")
     monkeypatch.setattr(documents, "_SETTLE_SECONDS", 0)
     assert poll() + poll() + poll() == ["tea"]
+    (tmp_path / "a.txt").rename(tmp_path / "done.txt")
+    assert poll() + poll() + poll() == []
+
+
+def test_a_message_moved_between_followed_maildirs_is_counted_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "_RESCAN_SECONDS", 0.001)
+    spam, inbox = make_maildir(tmp_path / "spam"), make_maildir(tmp_path / "inbox")
+    (inbox / "new/1").write_text(mail("tea"))
+    poll = Runs().follow(spam, inbox)
+    assert len(poll()) == 1
+    (inbox / "new/1").rename(spam / "cur/1:2,S")
+    assert poll() + poll() == []
+
+
+def test_one_mail_past_a_limit_is_a_skip_and_not_an_error(tmp_path):
+    (tmp_path / "a.eml").write_text(mail("tea", "x" * 200))
+    runs = Runs(max_record_size=100)
+    assert (runs(tmp_path / "a.eml"), runs(tmp_path / "a.eml"), len(runs.skips)) == ([], [], 1)
