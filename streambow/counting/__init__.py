@@ -1,0 +1,1 @@
+"""From terms to counts, in bounded memory."""

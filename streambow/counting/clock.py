@@ -1,0 +1,102 @@
+"""The stream's clock, and the weights that make old documents fade.
+
+Decay is forward: a new document weighs more than the old ones, so no stored count changes as time
+passes. Once an era, everything is scaled down before it can overflow.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streambow import sections
+from streambow.counting.times import LATEST
+from streambow.kernel.types import Array
+
+ERA = 64  # half-lives
+
+
+class Run(NamedTuple):
+    """Documents that fall in one era."""
+
+    start: int
+    stop: int
+    rescale: float  # what to multiply the stored counts by first
+    weights: Array
+
+
+@dataclass
+class Clock:
+    half_life: int | timedelta | None
+    time: float = math.nan  # the latest seen
+    origin: float = math.nan  # the first time seen
+    position: int = 0  # documents of this stream, without the merged ones
+    age: float = 0.0  # half-lives from the origin, or the first document, to now
+
+    @property
+    def unit(self) -> float:
+        """The stored weight of a document that arrives now."""
+        return 2.0 ** (self.age % ERA)
+
+    def readings(self, times: Array) -> Array:
+        """What the clock will say after each of these times."""
+        return np.fmax(np.fmax.accumulate(times), self.time)
+
+    def advance(self, n_docs: int, times: Array | None) -> Iterator[Run]:
+        first, self.position = self.position, self.position + n_docs
+        if times is not None:
+            readings = self.readings(times)
+            self.time = readings.item(-1)
+            if math.isnan(self.origin):
+                self.origin = readings.item(np.isnan(readings).argmin())
+        if isinstance(self.half_life, int):
+            ages = moments = np.arange(first, self.position) / self.half_life
+        elif self.half_life and times is not None and not math.isnan(self.time):
+            ages = np.fmax(self._half_lives(readings), 0)  # until a time is seen, it is the origin
+            moments = np.where(np.isnan(times), ages, self._half_lives(times))
+        else:
+            yield Run(0, n_docs, 1.0, np.full(n_docs, self.unit))
+            return
+        start = 0
+        while start < n_docs:
+            era_start = ages.item(start) // ERA * ERA
+            stop = max(start + 1, int(ages.searchsorted(era_start + ERA)))
+            rescale = self._move_to(ages.item(stop - 1))
+            yield Run(start, stop, rescale, np.exp2(moments[start:stop] - era_start))
+            start = stop
+
+    def _half_lives(self, time: Any) -> Any:
+        assert isinstance(self.half_life, timedelta)
+        return (time - self.origin) / self.half_life.total_seconds()
+
+    def _move_to(self, age: float) -> float:
+        eras, self.age = age // ERA - self.age // ERA, age
+        return 2.0 ** (-ERA * eras)
+
+    def merge(self, other: "Clock") -> tuple[float, float]:
+        """Move to the later of the two times. Gives the factors for our counts and for theirs."""
+        self.time = float(np.fmax(self.time, other.time))
+        if math.isnan(self.origin):
+            self.origin = self.time
+        rescale, faded = 1.0, 1.0
+        if isinstance(self.half_life, timedelta) and not math.isnan(other.time):
+            rescale = self._move_to(self._half_lives(self.time))
+            faded = 0.5 ** ((self.time - other.time) / self.half_life.total_seconds())
+        return rescale, faded * self.unit / other.unit
+
+    def to_section(self) -> dict[str, Any]:
+        times = {"time": self.time, "origin": self.origin}
+        known = {name: None if math.isnan(time) else time for name, time in times.items()}
+        return known | {"position": self.position, "age": self.age}
+
+    @classmethod
+    def from_section(cls, section: Mapping[str, Any], half_life: int | timedelta | None) -> "Clock":
+        clock = cls(half_life, position=sections.count(section, "position"))
+        clock.age = float(sections.number(section, "age", highest=LATEST * 1e7))
+        if section["time"] is not None:
+            clock.time = float(sections.number(section, "time", -LATEST, LATEST))
+            clock.origin = float(sections.number(section, "origin", -LATEST, clock.time))
+        return clock

@@ -1,0 +1,105 @@
+"""Python's strings, lists and dicts as kernels see them: by `id`, through the interpreter's API.
+
+Reading a string where it lies spares joining and encoding a batch, which would cost as much as
+counting it. The caller keeps each object alive. All but `character_at` and `copy_ascii` need
+the GIL.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from streambow.kernel.memory import BYTE, I32, I64, Code, operation
+
+ASCII = 0  # the width of a string that is all ASCII; others take 1, 2 or 4 bytes a character
+NOT_TEXT = -1
+_UNICODE_SUBCLASS = 1 << 28  # Py_TPFLAGS_UNICODE_SUBCLASS
+_OBJECT = BYTE.as_pointer()
+
+
+def _call(code: Code, name: str, returns: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(returns, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(code.builder.module, kind, name)
+    return code.builder.call(function, arguments)
+
+
+def _object(code: Code, address: Any) -> Any:
+    return code.builder.inttoptr(address, _OBJECT)
+
+
+@operation(types.int64)
+def list_item(code: Code, items: Any, index: Any) -> Any:
+    item = _call(code, "PyList_GetItem", _OBJECT, _object(code, items), index)
+    return code.builder.ptrtoint(item, I64)
+
+
+@operation(types.UniTuple(types.int64, 3))
+def inspect_text(code: Code, address: Any) -> Any:
+    """The address, number and width of a string's characters."""
+    builder, api = code.builder, code.context.get_python_api(code.builder)
+    text = _object(code, address)
+    result = cgutils.alloca_once_value(builder, ir.ArrayType(I64, 3)([0, 0, NOT_TEXT]))
+    flags = _call(code, "PyType_GetFlags", I32, api.get_type(text))
+    with builder.if_then(cgutils.is_true(builder, builder.and_(flags, I32(_UNICODE_SUBCLASS)))):
+        _, data, length, width, is_ascii, _ = api.string_as_string_size_and_kind(text)
+        width = builder.select(cgutils.is_true(builder, is_ascii), I32(ASCII), width)
+        fields = [builder.ptrtoint(data, I64), length, builder.zext(width, I64)]
+        builder.store(cgutils.pack_array(builder, fields), result)
+    return builder.load(result)
+
+
+@operation(types.int64)
+def character_at(code: Code, address: Any, width: Any, index: Any) -> Any:
+    builder = code.builder
+    result = cgutils.alloca_once(builder, I64)
+    done = builder.append_basic_block()
+    switch = builder.switch(width, done)
+    for size in (1, 2, 4):
+        case = builder.append_basic_block()
+        switch.add_case(I64(size), case)
+        builder.position_at_end(case)
+        characters = builder.inttoptr(address, ir.IntType(8 * size).as_pointer())
+        builder.store(builder.zext(builder.load(builder.gep(characters, [index])), I64), result)
+        builder.branch(done)
+    builder.position_at_end(done)
+    return builder.load(result)
+
+
+@operation()
+def copy_ascii(code: Code, target: Any, to: Any, address: Any, length: Any) -> None:
+    pointer = code.pointer(target, to, BYTE, length)
+    cgutils.raw_memcpy(code.builder, pointer, _object(code, address), length, 1)
+
+
+@operation(types.boolean)
+def set_decoded(code: Code, items: Any, index: Any, data: Any, start: Any, length: Any) -> Any:
+    """`items[index] = data[start : start + length].decode()`; false if that fails."""
+    builder = code.builder
+    errors = code.context.insert_const_string(builder.module, "surrogatepass")
+    pointer = code.pointer(data, start, BYTE, length)
+    text = _call(code, "PyUnicode_DecodeUTF8", _OBJECT, pointer, length, errors)
+    decoded = cgutils.is_not_null(builder, text)
+    with builder.if_else(decoded) as (success, failure):
+        with success:
+            _call(code, "PyList_SetItem", I32, _object(code, items), index, text)
+        with failure:
+            _call(code, "PyErr_Clear", ir.VoidType())
+    return decoded
+
+
+@operation(types.boolean)
+def set_number(code: Code, mapping: Any, key: Any, value: Any) -> Any:
+    """`mapping[key] = value`, for an integer and a float; false if memory ran out."""
+    builder, api = code.builder, code.context.get_python_api(code.builder)
+    boxes = [api.long_from_longlong(key), api.float_from_double(value)]
+    stored = cgutils.alloca_once_value(builder, cgutils.false_bit)
+    with builder.if_then(builder.and_(*(cgutils.is_not_null(builder, box) for box in boxes))):
+        status = api.dict_setitem(_object(code, mapping), *boxes)
+        builder.store(cgutils.is_null(builder, status), stored)
+    with builder.if_then(builder.not_(builder.load(stored)), likely=False):
+        api.err_clear()
+    for box in boxes:
+        api.decref(box)
+    return builder.load(stored)

@@ -1,0 +1,85 @@
+"""Checks for options, with errors that name the option and say what it takes."""
+
+import re
+from collections.abc import Collection
+from datetime import timedelta
+from numbers import Integral, Real
+from typing import Any
+
+import humanfriendly
+import numpy as np
+
+MIN_MEMORY = 512
+
+
+def is_integer(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def bad_option(name: str, value: object, expected: str) -> ValueError:
+    return ValueError(f"{name} must be {expected}, not {value!r}")
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise bad_option(name, value, "True or False")
+    return bool(value)
+
+
+def integer(name: str, value: Any, lowest: int, highest: int = 2**62) -> int:
+    if not is_integer(value) or not lowest <= value <= highest:
+        limit = f"from {lowest} to {highest}" if highest < 2**62 else f">= {lowest}"
+        raise bad_option(name, value, f"an integer {limit}")
+    return int(value)
+
+
+def choice(name: str, value: Any, choices: Collection[str | None]) -> Any:
+    if not isinstance(value, str | None) or value not in choices:
+        raise bad_option(name, value, "one of " + ", ".join(map(repr, choices)))
+    return value
+
+
+def count_or_share(name: str, value: Any) -> int | float:
+    if is_integer(value) and value >= 0:
+        return int(value)
+    if isinstance(value, Real) and not isinstance(value, Integral) and 0 <= float(value) <= 1:
+        return float(value)
+    raise bad_option(name, value, "a count (an integer >= 0) or a share (a float from 0.0 to 1.0)")
+
+
+def memory(value: Any) -> int | None:
+    if value is None:
+        return None
+    size = value
+    # The parser would also take "64Mbit" or "64 monkeys".
+    if isinstance(value, str) and re.fullmatch(r"(?i)\s*\d+(\.\d+)?\s*([kmgt]i?)?b?\s*", value):
+        size = humanfriendly.parse_size(re.sub(r"(?i)i\s*$", "iB", value))
+    if not is_integer(size) or size < MIN_MEMORY:
+        expected = f'a number of bytes from {MIN_MEMORY}, a size such as "64MiB", or None'
+        raise bad_option("memory", value, expected)
+    return int(size)
+
+
+def period(name: str, value: Any) -> int | timedelta | None:
+    """A number of documents, or a span of stream time."""
+    if value is None:
+        return None
+    if is_integer(value) and value >= 1:
+        return int(value)
+    span = value
+    if isinstance(value, str) and value.rstrip()[-1:].isalpha():  # "7" could be either
+        try:
+            span = timedelta(seconds=humanfriendly.parse_timespan(value))
+        except (humanfriendly.InvalidTimespan, OverflowError):
+            span = None
+    if not isinstance(span, timedelta) or span <= timedelta(0):
+        expected = 'a number of documents (an integer >= 1), a span such as "7d" or "1h", or None'
+        raise bad_option(name, value, expected)
+    return span
+
+
+def stored_period(value: int | timedelta | str | None) -> int | str | None:
+    """The form of a period that JSON holds and `period` reads."""
+    if isinstance(value, timedelta):
+        return np.format_float_positional(value.total_seconds(), trim="0") + "s"
+    return value

@@ -1,0 +1,150 @@
+"""Normalizing text by a table that fills as new characters turn up."""
+
+import sys
+import threading
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from streambow.kernel.types import Array
+from streambow.text import fold_kernels as kernels
+from streambow.text.fold_kernels import (
+    BLANK,
+    GAP,
+    KIND,
+    LAST,
+    LETTER,
+    NO_ROOM,
+    ORDER_SHIFT,
+    PAGE_SHIFT,
+    PLAIN,
+    SEVERAL,
+    SIZE_SHIFT,
+    UNKNOWN_CHARACTERS,
+    UNSETTLED,
+    VANISHES,
+)
+from streambow.text.strings import Strings
+
+# What the folded text is for: words with only spaces between them, the n-grams of "char" or
+# "char_wb", or "text" that keeps its punctuation and spacing.
+Purpose = Literal["word", "char", "char_wb", "text"]
+_CODE_POINTS = sys.maxunicode + 1
+_EXPANSIONS = 2**16  # units; full decomposition, the worst case, needs two thirds of them
+
+
+class Located(NamedTuple):
+    """Strings and where their characters lie. Holding `texts` keeps `places` true."""
+
+    texts: list[str]
+    places: Array
+    room: int
+
+    @classmethod
+    def all(cls, texts: list[str]) -> "Located":
+        places = np.empty(3 * len(texts), np.int64)
+        count, room = kernels.locate(id(texts), 0, sys.maxsize, places)
+        if count < len(texts):
+            raise TypeError(f"expected a string, got {type(texts[count]).__name__}")
+        return cls(texts, places, room)
+
+
+class Tables(NamedTuple):
+    units: Array
+    wanted: Array  # pages of code points that the kernel met and did not know
+    simple_ascii: bool
+    lowercase: bool
+    words_only: bool
+
+
+class Alphabet:
+    """Leaves text as it is. A subclass says what replaces each character, and of what kind."""
+
+    def __init__(self, purpose: Purpose = "text", lowercase: bool = False) -> None:
+        self.purpose, self.lowercase = purpose, lowercase
+        self.tables = Tables(
+            np.zeros(_CODE_POINTS + _EXPANSIONS, np.int64),
+            np.zeros(_CODE_POINTS >> PAGE_SHIFT, np.bool_),
+            purpose in ("word", "text"),
+            lowercase,
+            purpose == "word",
+        )
+        self._next_expansion = _CODE_POINTS
+        self._lock = threading.Lock()
+
+    def replace(self, character: str) -> str:
+        return character
+
+    def word_kind(self, character: str) -> int:
+        """The kind of a character of a replacement, where the purpose is words."""
+        return LETTER if character.isalnum() or character == "_" else GAP
+
+    def flags(self, original: str, character: str) -> int:
+        """What marks a text as one that character-wise replacement may get wrong."""
+        return 0
+
+    def settle(self, original: str, folded: str) -> str:
+        """For a text so marked, one that it gets right."""
+        return original
+
+    def fold(self, located: Located) -> Strings:
+        folded, reports = self._fold(located)
+        if reports is None:
+            return folded
+        texts = located.texts.copy()
+        unsettled = np.flatnonzero(reports)
+        for index, text in zip(unsettled, folded.take(unsettled).decode(), strict=True):
+            texts[index] = self.settle(texts[index], text)
+        return self._fold(Located.all(texts))[0]
+
+    def fold_all(self, texts: list[str]) -> Strings:
+        return self.fold(Located.all(texts))
+
+    def _fold(self, located: Located) -> tuple[Strings, Array | None]:
+        count = len(located.texts)
+        room = located.room * (2 if self.tables.simple_ascii else 4) + 1
+        reports = np.empty(count, np.uint8)
+        while True:
+            folded = Strings.empty(count, room)
+            report = kernels.fold(self.tables, located.places, count, folded, reports)
+            if report & NO_ROOM:
+                room *= 2
+            elif report & UNKNOWN_CHARACTERS:
+                self._look_up_wanted()
+            else:
+                return folded, reports if report & UNSETTLED else None
+
+    def _look_up_wanted(self) -> None:
+        units = self.tables.units
+        with self._lock:
+            for page in np.flatnonzero(self.tables.wanted).tolist():
+                for code in range(page << PAGE_SHIFT, page + 1 << PAGE_SHIFT):
+                    if not units[code]:
+                        units[code] = self._entry(chr(code))
+                self.tables.wanted[page] = False
+
+    def _entry(self, original: str) -> int:
+        units = [self._unit(original, part) for part in self.replace(original)] or [VANISHES]
+        units[-1] |= LAST
+        if len(units) == 1:
+            return units[0]
+        place = self._next_expansion
+        self._next_expansion += len(units)
+        self.tables.units[place : self._next_expansion] = units
+        return SEVERAL | place
+
+    def _unit(self, original: str, character: str) -> int:
+        kind = LETTER
+        if self.purpose == "word":
+            kind = self.word_kind(character)
+        elif self.purpose != "text" and character.isspace():
+            kind = BLANK if self.purpose == "char" else GAP
+        character = " " if kind == GAP else character
+        encoded = character.encode("utf-8", "surrogatepass")
+        unit = int.from_bytes(encoded, "little") | len(encoded) << SIZE_SHIFT | kind
+        unit |= self.flags(original, character)
+        watched = unit & (kernels.JOINS_PREVIOUS | kernels.CONTEXTUAL) or unit >> ORDER_SHIFT
+        return unit | PLAIN if unit & KIND in (LETTER, GAP) and not watched else unit
+
+
+pack = Alphabet().fold_all

@@ -1,0 +1,93 @@
+"""Many strings in two arrays, so that no word needs a Python object."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streambow.kernel.types import Array
+from streambow.text import string_kernels as kernels
+from streambow.text.string_kernels import PADDING
+
+
+class Strings(NamedTuple):
+    """UTF-8 strings. They may overlap, as n-grams do."""
+
+    data: Array  # bytes, with PADDING after the last string
+    bounds: Array  # start, end, start, end, ...
+
+    @classmethod
+    def empty(cls, count: int, size: int) -> "Strings":
+        return cls(np.empty(size + PADDING, np.uint8), np.empty(2 * count, np.int64))
+
+    @classmethod
+    def from_lengths(cls, data: Array, lengths: Array) -> "Strings":
+        """Strings that lie end to end in `data`."""
+        strings = cls.empty(len(lengths), len(data))
+        strings.data[: len(data)] = data
+        strings.bounds[1::2] = np.cumsum(lengths, dtype=np.int64)
+        strings.bounds[::2] = strings.bounds[1::2] - lengths
+        return strings
+
+    @property
+    def size(self) -> int:
+        return len(self.bounds) // 2
+
+    @property
+    def lengths(self) -> Array:
+        return self.bounds[1::2] - self.bounds[::2]
+
+    def between(self, start: int, stop: int) -> "Strings":
+        return Strings(self.data, self.bounds[2 * start : 2 * stop])
+
+    def take(self, indexes: Array) -> "Strings":
+        return Strings(self.data, self.bounds.reshape(-1, 2).take(indexes, axis=0).ravel())
+
+    def concatenated(self) -> Array:
+        size = int(self.lengths.sum())
+        data = np.empty(size + PADDING, np.uint8)
+        kernels.concatenate(self, data)
+        return data[:size]
+
+    def decode(self) -> list[str]:
+        items = [""] * self.size
+        if not kernels.decode_into(self, id(items)):
+            raise ValueError("a term is not valid UTF-8")
+        return items
+
+    def hashes(self, seed: int) -> Array:
+        hashes = np.empty(self.size, np.int64)
+        kernels.hash_all(self, seed, hashes)
+        return hashes
+
+    def sorted_order(self) -> Array:
+        """The indexes that put distinct strings in code point order."""
+        order = np.arange(self.size)
+        tied: Array = order.copy()
+        groups: Array = np.zeros(self.size, np.int64)
+        depth = 0
+        while len(tied):  # seven bytes a round, among the strings that agree so far
+            digits = np.empty(len(tied), np.int64)
+            kernels.read_digits(self, order[tied], depth, digits)
+            moves = np.lexsort((digits, groups)) if depth else digits.argsort()
+            order[tied], digits = order[tied[moves]], digits[moves]
+            follows = np.zeros(len(tied) + 1, np.bool_)
+            follows[1:-1] = (digits[1:] == digits[:-1]) & (groups[1:] == groups[:-1])
+            undecided = (follows[1:] | follows[:-1]) & (digits & 8 > 0)
+            tied, groups = tied[undecided], np.cumsum(~follows[:-1])[undecided]
+            depth += 7
+        return order
+
+
+class Terms(NamedTuple):
+    """The terms of some documents, in order."""
+
+    strings: Strings
+    rows: Array  # document i has the strings from rows[i] up to rows[i + 1]
+
+    @property
+    def n_docs(self) -> int:
+        return len(self.rows) - 1
+
+    def between(self, start: int, stop: int) -> "Terms":
+        rows = self.rows[start : stop + 1]
+        return Terms(self.strings.between(rows[0], rows[-1]), rows - rows[0])

@@ -1,0 +1,151 @@
+"""A set of terms that numbers them in the order first seen."""
+
+import codecs
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streambow import sections
+from streambow.kernel.types import Array
+from streambow.text import table_kernels as kernels
+from streambow.text.strings import Strings
+from streambow.text.table_kernels import ARENA, LENGTH_BYTES, LONGEST_INLINE, TERMS
+
+ARENA_PADDING = 16
+NO_BUDGET = 2**62
+MAX_TERMS = 2**30
+# Senders choose the words, so they must not be able to choose the slots. No result depends on it.
+_SEED, _PEPPER = (int.from_bytes(os.urandom(8), signed=True) | 1 for _ in range(2))
+
+
+def arena_cost(length: int) -> int:
+    """The bytes that a term of `length` bytes takes beside its key."""
+    return LENGTH_BYTES + length if length > LONGEST_INLINE else 0
+
+
+class TermTable(NamedTuple):
+    slots: Array  # a term's number plus one, or 0
+    keys: Array
+    arena: Array
+    used: Array
+    seed: int
+    pepper: int
+
+    @classmethod
+    def empty(cls, capacity: int = 0, arena: int = 0, slots_per_term: int = 4) -> "TermTable":
+        if capacity > MAX_TERMS:
+            raise OverflowError(f"a table holds at most {MAX_TERMS:,} terms")
+        return cls(
+            np.zeros(min(slots_per_term * capacity + 1, 2**31), np.int32),
+            np.empty(2 * capacity, np.int64),
+            np.empty(arena + ARENA_PADDING, np.uint8),
+            np.zeros(2, np.int64),
+            _SEED,
+            _PEPPER,
+        )
+
+    @classmethod
+    def of(cls, strings: Strings) -> "TermTable":
+        """A table of strings that must be distinct."""
+        table, _ = cls.empty(strings.size).with_all(strings)
+        if table.size != strings.size:
+            raise ValueError("a term is listed twice")
+        return table
+
+    @property
+    def size(self) -> int:
+        return self.used.item(TERMS)
+
+    @property
+    def arena_size(self) -> int:
+        return self.used.item(ARENA)
+
+    @property
+    def capacity(self) -> int:
+        return len(self.keys) // 2
+
+    @property
+    def arena_capacity(self) -> int:
+        return len(self.arena) - ARENA_PADDING
+
+    @property
+    def nbytes(self) -> int:
+        return self.slots.nbytes + self.keys.nbytes + self.arena.nbytes
+
+    def find(self, strings: Strings) -> Array:
+        """Each string's number, or -1."""
+        numbers = np.empty(strings.size, np.int32)
+        kernels.find(self, strings, len(numbers), numbers)
+        return numbers
+
+    def add(self, strings: Strings, term_cost: int = 0, budget: int = NO_BUDGET) -> Array:
+        """The numbers of the strings up to the first new one that does not fit."""
+        numbers = np.empty(strings.size, np.int32)
+        return numbers[: kernels.add(self, strings, numbers, term_cost, budget)]
+
+    def with_all(self, strings: Strings) -> tuple["TermTable", Array]:
+        """Add all the strings. Gives this table or a larger one, and the strings' numbers."""
+        table, numbers = self, self.add(strings)
+        while len(numbers) < strings.size:
+            rest = strings.between(len(numbers), strings.size)
+            needed = table.arena_size + arena_cost(rest.bounds[1] - rest.bounds[0])
+            capacity = max(table.capacity, 3 * table.size, 256)
+            table = table.resized(capacity, max(table.arena_capacity, 4 * needed, 4096))
+            numbers = np.concatenate([numbers, table.add(rest)])
+        return table, numbers
+
+    def resized(self, capacity: int, arena: int, slots_per_term: int = 4) -> "TermTable":
+        table = TermTable.empty(capacity, arena, slots_per_term)
+        table.keys[: 2 * self.size] = self.keys[: 2 * self.size]
+        table.arena[: self.arena_size] = self.arena[: self.arena_size]
+        table.used[:] = self.used
+        kernels.fill_slots(table)
+        return table
+
+    def arena_bytes(self, terms: Array) -> int:
+        return kernels.arena_bytes(self, terms)
+
+    def keep(self, terms: Array) -> None:
+        """Drop all but `terms`, which ascend, and number them afresh."""
+        kernels.copy_terms(self, terms, self)
+        self.slots.fill(0)
+        kernels.fill_slots(self)
+
+    def listing(self, terms: Array) -> "TermTable":
+        """A small copy of some terms, which finds none until it is `searchable`."""
+        table = TermTable.empty(len(terms), self.arena_bytes(terms), slots_per_term=0)
+        kernels.copy_terms(self, terms, table)
+        return table
+
+    def searchable(self) -> "TermTable":
+        table = self._replace(slots=np.zeros(4 * self.size + 1, np.int32))
+        kernels.fill_slots(table)
+        return table
+
+    def strings(self, terms: Array | None = None) -> Strings:
+        """Some terms by their numbers, or all."""
+        if terms is None:
+            terms, long_bytes = np.arange(self.size), self.arena_size
+        else:
+            long_bytes = self.arena_bytes(terms)
+        strings = Strings.empty(len(terms), LONGEST_INLINE * len(terms) + long_bytes)
+        kernels.spell(self, terms, strings)
+        return strings
+
+    def to_section(self) -> dict[str, Array]:
+        strings = self.strings()
+        return {"terms": strings.concatenated(), "lengths": sections.narrowest(strings.lengths)}
+
+    @classmethod
+    def from_section(cls, section: Mapping[str, Any]) -> "TermTable":
+        data = sections.array(section, "terms", np.uint8)
+        lengths = sections.array(section, "lengths", np.int64)
+        fitting = lengths.max(initial=0) < 2**32 and lengths.sum() == len(data)
+        sections.expect(fitting, "the terms' lengths do not add up")
+        strings = Strings.from_lengths(data, lengths)
+        codecs.decode(data.data, "utf-8", "surrogatepass")
+        whole = (data[strings.bounds[::2][lengths > 0]] & 0xC0 != 0x80).all()
+        sections.expect(whole, "a term starts inside a character")
+        return cls.of(strings)

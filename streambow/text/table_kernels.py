@@ -1,0 +1,161 @@
+"""The hash table behind `TermTable`: open addressing over keys kept in first-seen order.
+
+A key is two 64-bit numbers. A term of up to 15 bytes is its own key, with its length in the last
+byte. A longer term's key is its hash, then LONG plus the place in the arena where its length
+(four bytes) and its bytes lie.
+"""
+
+from numba import uint64
+
+from streambow.kernel.compiler import inlined, kernel
+from streambow.kernel.memory import copy16, folded_product, load32, store32
+from streambow.kernel.types import Array, Struct
+from streambow.text.string_kernels import copy_bytes, leading_bytes, set_span, span
+
+LONGEST_INLINE = 15
+LONG = 1 << 62
+LENGTH_BYTES = 4
+TERMS, ARENA = 0, 1  # the places in `table.used`
+ABSENT = -1
+
+
+@inlined
+def _key(table: Struct, data: Array, start: int, length: int) -> tuple[int, int]:
+    if length <= LONGEST_INLINE:
+        high = leading_bytes(data, start + 8, length - 8) | length << 56
+        return leading_bytes(data, start, length), high
+    state = table.seed ^ length
+    for offset in range(0, length, 16):
+        low = leading_bytes(data, start + offset, length - offset)
+        high = leading_bytes(data, start + offset + 8, length - offset - 8)
+        state = folded_product(low ^ table.pepper, high ^ state)
+    return state, LONG
+
+
+@inlined
+def _home(table: Struct, low: int, high: int) -> int:
+    mixed = folded_product(folded_product(low ^ table.seed, high ^ table.pepper), table.seed)
+    return (mixed & 0x7FFFFFFF) * len(table.slots) >> 31
+
+
+@inlined
+def _next(table: Struct, slot: int) -> int:
+    return slot + 1 if slot + 1 < len(table.slots) else 0
+
+
+@inlined
+def _is_in_arena(arena: Array, place: int, data: Array, start: int, length: int) -> bool:
+    if load32(arena, place) != length:
+        return False
+    difference = 0
+    for offset in range(0, length, 8):
+        stored = leading_bytes(arena, place + LENGTH_BYTES + offset, length - offset)
+        difference |= stored ^ leading_bytes(data, start + offset, length - offset)
+    return difference == 0
+
+
+@inlined
+def _probe(table: Struct, strings: Struct, index: int) -> tuple[int, int, int, int]:
+    """A string's number or ABSENT, the slot where the search ended, and its key."""
+    start, length = span(strings, index)
+    low, high = _key(table, strings.data, start, length)
+    slot = _home(table, low, high)
+    while True:
+        term = table.slots[uint64(slot)] - 1
+        if term == ABSENT:
+            break
+        if table.keys[uint64(2 * term)] == low:
+            stored = table.keys[uint64(2 * term + 1)]
+            if high != LONG:
+                if stored == high:
+                    break
+            elif stored >= LONG and _is_in_arena(
+                table.arena, stored - LONG, strings.data, start, length
+            ):
+                break
+        slot = _next(table, slot)
+    return term, slot, low, high
+
+
+@kernel
+def find(table: Struct, strings: Struct, count: int, numbers: Array) -> None:
+    for index in range(count):
+        numbers[uint64(index)] = _probe(table, strings, index)[0]
+
+
+@kernel
+def add(table: Struct, strings: Struct, numbers: Array, term_cost: int, budget: int) -> int:
+    """Number the strings, adding new ones, until one does not fit. Returns how many are done."""
+    size, arena_size = table.used[TERMS], table.used[ARENA]
+    done = 0
+    while done < len(numbers):
+        term, slot, low, high = _probe(table, strings, done)
+        if term == ABSENT:
+            start, length = span(strings, done)
+            arena_end = arena_size + (LENGTH_BYTES + length if high == LONG else 0)
+            if (
+                2 * size == len(table.keys)
+                or arena_end + 16 > len(table.arena)
+                or (size + 1) * term_cost + arena_end > budget
+            ):
+                break
+            if high == LONG:
+                store32(table.arena, arena_size, length)
+                copy_bytes(table.arena, arena_size + LENGTH_BYTES, strings.data, start, length)
+                high += arena_size
+            term, size, arena_size = size, size + 1, arena_end
+            table.keys[2 * term], table.keys[2 * term + 1] = low, high
+            table.slots[slot] = size
+        numbers[uint64(done)] = term
+        done += 1
+    table.used[TERMS], table.used[ARENA] = size, arena_size
+    return done
+
+
+@kernel
+def fill_slots(table: Struct) -> None:
+    for term in range(table.used[TERMS]):
+        slot = _home(table, table.keys[2 * term], min(table.keys[2 * term + 1], LONG))
+        while table.slots[uint64(slot)]:
+            slot = _next(table, slot)
+        table.slots[uint64(slot)] = term + 1
+
+
+@kernel
+def arena_bytes(table: Struct, terms: Array) -> int:
+    total = 0
+    for term in terms:
+        high = table.keys[uint64(2 * term + 1)]
+        if high >= LONG:
+            total += LENGTH_BYTES + load32(table.arena, high - LONG)
+    return total
+
+
+@kernel
+def copy_terms(table: Struct, terms: Array, target: Struct) -> None:
+    """Write some terms' keys and bytes to `target`, which may be `table` if `terms` ascend."""
+    at = 0
+    for index in range(len(terms)):
+        low, high = table.keys[uint64(2 * terms[index])], table.keys[uint64(2 * terms[index] + 1)]
+        if high >= LONG:
+            place, high = high - LONG, LONG + at
+            for offset in range(LENGTH_BYTES + load32(table.arena, place)):
+                target.arena[uint64(at)] = table.arena[uint64(place + offset)]
+                at += 1
+        target.keys[2 * index], target.keys[2 * index + 1] = low, high
+    target.used[TERMS], target.used[ARENA] = len(terms), at
+
+
+@kernel
+def spell(table: Struct, terms: Array, strings: Struct) -> None:
+    at = 0
+    for index in range(len(terms)):
+        high = table.keys[uint64(2 * terms[index] + 1)]
+        if high >= LONG:
+            length = load32(table.arena, high - LONG)
+            copy_bytes(strings.data, at, table.arena, high - LONG + LENGTH_BYTES, length)
+        else:
+            length = high >> 56
+            copy16(strings.data, at, table.keys, 2 * terms[index])
+        set_span(strings, index, at, at + length)
+        at += length

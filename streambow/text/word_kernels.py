@@ -1,0 +1,105 @@
+"""From folded text to words: splitting, and dropping by stop list or by length."""
+
+from numba import uint64
+
+from streambow.kernel.compiler import inlined, kernel
+from streambow.kernel.memory import count_ones, low_bits, trailing_zeros, without_lowest_one
+from streambow.kernel.types import Array, Struct
+from streambow.kernel.vectors import BLOCK, non_blanks
+from streambow.text.string_kernels import leading_bytes, set_span, span
+
+# Edges are written this many at a time, wanted or not: most blocks then take a single turn,
+# whereas a loop that stops at the last edge is mispredicted in every block.
+EDGES_A_TURN = 28
+_LOW_BIT_OF_EACH_BYTE = 0x0101010101010101
+STOPS_ALONE, SECOND_IN_PHRASE, STARTS_PHRASE = 1, 2, 4  # the roles of a word in a stop list
+
+
+@kernel
+def split(folded: Struct, n_docs: int, edges: Array, rows: Array) -> None:
+    """Write where each run of bytes other than spaces starts and ends."""
+    total = rows[0] = 0
+    for doc in range(n_docs):
+        start, length = span(folded, doc)
+        carry = 0
+        for offset in range(0, length + 1, BLOCK):
+            inside = non_blanks(folded.data, start + offset) & low_bits(length - offset)
+            changes = inside ^ (inside << 1 | carry)
+            carry = inside >> 63 & 1
+            at, total = total, total + count_ones(changes)
+            while at < total:
+                for turn in range(EDGES_A_TURN):
+                    edges[uint64(at + turn)] = start + offset + trailing_zeros(changes)
+                    changes = without_lowest_one(changes)
+                at += EDGES_A_TURN
+        rows[doc + 1] = total >> 1
+
+
+@inlined
+def _continuation_bytes(data: Array, start: int, length: int) -> int:
+    word = leading_bytes(data, start, length)
+    return count_ones(word >> 7 & ~(word >> 6) & _LOW_BIT_OF_EACH_BYTE)
+
+
+@inlined
+def _has_length(data: Array, start: int, length: int, shortest: int, longest: int) -> bool:
+    characters = length - _continuation_bytes(data, start, length)
+    if length > longest or shortest > 2:  # else the first eight bytes tell enough
+        for offset in range(8, length, 8):
+            characters -= _continuation_bytes(data, start + offset, length - offset)
+    return (shortest <= characters) & (characters <= longest)
+
+
+@kernel
+def keep_lengths(words: Struct, rows: Array, n_docs: int, shortest: int, longest: int) -> None:
+    """Drop, in place, the words of too few or too many characters."""
+    if shortest <= 1:
+        outliers = 0
+        for index in range(rows[n_docs]):
+            length = span(words, index)[1]
+            outliers |= (length - shortest) | (longest - length)
+        if outliers >= 0:
+            return
+    kept = first = 0
+    for doc in range(n_docs):
+        for index in range(first, rows[doc + 1]):
+            start, length = span(words, index)
+            set_span(words, kept, start, start + length)
+            kept += _has_length(words.data, start, length, shortest, longest)
+        first, rows[doc + 1] = rows[doc + 1], kept
+
+
+@inlined
+def _longest_phrase(stops: Struct, numbers: Array, index: int, end: int) -> int:
+    """The number of words in the longest stop entry of several that starts at `index`."""
+    longest = 0
+    word = numbers[index] + 1
+    for phrase in range(stops.first_phrase[word], stops.first_phrase[word + 1]):
+        start = stops.phrase_starts[phrase]
+        length = stops.phrase_starts[phrase + 1] - start
+        matched = 1
+        while (
+            matched < min(length, end - index)
+            and stops.phrase_words[start + matched] == numbers[index + matched]
+        ):
+            matched += 1
+        if matched == length:
+            longest = max(longest, length)
+    return longest
+
+
+@kernel
+def drop_stops(words: Struct, rows: Array, n_docs: int, stops: Struct, numbers: Array) -> None:
+    """Drop, in place, what a stop entry covers. `numbers` are the words' in the stop list."""
+    kept = first = covered = 0
+    for doc in range(n_docs):
+        end = rows[doc + 1]
+        for index in range(first, end):
+            role = stops.roles[uint64(numbers[uint64(index)] + 1)]
+            following = stops.roles[uint64(numbers[uint64(min(index + 1, end - 1))] + 1)]
+            if role & following << 1 & STARTS_PHRASE:
+                covered = max(covered, index + _longest_phrase(stops, numbers, index, end))
+            start, length = span(words, index)
+            set_span(words, kept, start, start + length)
+            kept += (role & STOPS_ALONE == 0) & (index >= covered)
+        first, rows[doc + 1] = end, kept

@@ -1,0 +1,1 @@
+"""A counter and its snapshots, joined along a stream."""

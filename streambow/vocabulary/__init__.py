@@ -1,0 +1,1 @@
+"""From counts to columns, and from terms to rows."""

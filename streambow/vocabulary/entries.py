@@ -1,0 +1,53 @@
+"""The terms of a snapshot, with their columns and counts."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streambow import sections
+from streambow.kernel.types import Array
+from streambow.text.table import TermTable
+from streambow.vocabulary.column_kernels import NO_COLUMN
+
+
+class Entries(NamedTuple):
+    """In the order first seen. A blocked term has NO_COLUMN."""
+
+    terms: TermTable
+    columns: Array
+    tf: Array  # in the narrowest type that holds them, since many snapshots are retained
+    df: Array
+
+    @classmethod
+    def none(cls) -> "Entries":
+        return cls(TermTable.empty(), np.empty(0, np.int32), *np.empty((2, 0), np.uint8))
+
+    @property
+    def named(self) -> Array:
+        return np.flatnonzero(self.columns != NO_COLUMN)
+
+    def spell(self, numbers: Array) -> list[str]:
+        return self.terms.strings(numbers).decode()
+
+    def commonest_first(self, by: str) -> Array:
+        named = self.named
+        return named[np.argsort(-getattr(self, by)[named].astype(np.float64), kind="stable")]
+
+    def alphabetical(self) -> Array:
+        named = self.named
+        return named[self.terms.strings(named).sorted_order()]
+
+    def to_section(self) -> dict[str, Any]:
+        arrays = {"columns": self.columns, "tf": self.tf, "df": self.df}
+        return self.terms.to_section() | {name: array.copy() for name, array in arrays.items()}
+
+    @classmethod
+    def from_section(cls, section: Mapping[str, Any]) -> "Entries":
+        terms = TermTable.from_section(section)
+        columns = sections.array(section, "columns", np.int32, terms.size, NO_COLUMN)
+        owned = np.sort(columns[columns != NO_COLUMN])
+        sections.expect((owned[1:] != owned[:-1]).all(), "two terms own one column")
+        tf, df = (sections.array(section, name, np.float64, terms.size) for name in ("tf", "df"))
+        listing = terms.listing(np.arange(terms.size))
+        return cls(listing, columns, sections.narrowest(tf), sections.narrowest(df))

@@ -1,0 +1,293 @@
+"""A frozen vocabulary, and the vectorizing of text against it."""
+
+import json
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import mmh3
+import numpy as np
+
+from streambow import options, sections
+from streambow.kernel.types import Array
+from streambow.text import documents
+from streambow.text.alphabet import pack
+from streambow.text.analyzer import Analyzer
+from streambow.text.documents import Document
+from streambow.text.strings import Strings
+from streambow.vocabulary import comparing, describing
+from streambow.vocabulary.column_kernels import NO_COLUMN
+from streambow.vocabulary.columns import Owners
+from streambow.vocabulary.entries import Entries
+from streambow.vocabulary.estimator import TextTransformer
+from streambow.vocabulary.layout import Layout, RowMaker
+from streambow.vocabulary.matrix import Block, MatrixBuilder, map_in_order, thread_count
+from streambow.vocabulary.settings import Census, Settings
+from streambow.vocabulary.weights import Weights
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+_DERIVED = ("owners", "layout", "make_row", "vocabulary")
+
+
+class Snapshot(TextTransformer):
+    """A vocabulary with its columns and weights. It never changes, and threads may share it.
+
+    >>> from streambow import OnlineCounter
+    >>> counter = OnlineCounter()
+    >>> counter.update_many(["tea jam", "tea fig"])
+    >>> snapshot = counter.freeze(n_features=8)
+    >>> dict(snapshot.vocabulary), snapshot.transform_one("tea tea")
+    ({'tea': 4}, {4: 2.0})
+    """
+
+    analyzer: Analyzer
+    settings: Settings
+    census: Census
+    entries: Entries
+    is_compact: bool
+
+    def __init__(
+        self,
+        analyzer: Analyzer,
+        settings: Settings,
+        census: Census,
+        entries: Entries,
+        is_compact: bool = False,
+        **derived: Any,
+    ) -> None:
+        vars(self).update(analyzer=analyzer, settings=settings, census=census, entries=entries)
+        vars(self).update(derived, is_compact=is_compact)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):  # scikit-learn marks the steps of a pipeline
+            raise AttributeError("a Snapshot never changes: freeze a new one")
+        super().__setattr__(name, value)
+
+    @classmethod
+    def empty(cls, analyzer: Analyzer, settings: Settings) -> "Snapshot":
+        return cls(analyzer, settings, Census(), Entries.none())
+
+    @property
+    def version(self) -> int:
+        return self.census.version
+
+    @property
+    def n_docs(self) -> int:
+        return self.census.n_docs
+
+    @property
+    def time(self) -> float | None:
+        """The stream's clock at the freeze, in epoch seconds."""
+        return self.census.time
+
+    @property
+    def n_features(self) -> int:
+        return len(self) if self.is_compact else self.settings.n_features
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self.entries.columns != NO_COLUMN))
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __contains__(self, term: object) -> bool:
+        return term in self.vocabulary
+
+    @cached_property
+    def owners(self) -> Owners:
+        return Owners.of(self.entries.columns, self.n_features)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.entries.terms.searchable(), self.owners, self._weights())
+
+    @cached_property
+    def make_row(self) -> RowMaker:
+        return self.layout.row_maker(self.analyzer.scanner, not self.is_compact)
+
+    def _weights(self) -> Weights:
+        settings, census = self.settings, self.census
+        df = np.concatenate([[census.shared_df], self.entries.df])
+        return Weights.of(
+            settings.weighting, settings.norm, df, census.total_docs, census.total_tokens
+        )
+
+    def shed(self) -> None:
+        """Let go of the lookup tables, which are built again when needed."""
+        for name in _DERIVED:
+            vars(self).pop(name, None)
+
+    def transform(
+        self, docs: Iterable[Document], fallback: bool = True, n_jobs: int | None = None
+    ) -> "csr_matrix":
+        """A row for each document. Without `fallback`, words outside the vocabulary are dropped."""
+        scanner, layout = self.analyzer.scanner, self.layout
+        fallback = bool(fallback) and not self.is_compact
+        threads = thread_count(n_jobs)
+        blocks: Iterable[Block]
+        if threads == 1 or scanner.tokenizer is not None:  # a tokenizer may not be thread-safe
+            blocks = (layout.rows(terms, fallback) for terms in scanner.chunks(docs))
+        else:
+            blocks = map_in_order(
+                lambda chunk: layout.rows(scanner.scan(chunk), fallback),
+                documents.chunks(docs),
+                threads,
+            )
+        builder = MatrixBuilder(operator.length_hint(docs))
+        for block in blocks:
+            builder.append(block)
+        return builder.finish(self.n_features)
+
+    def transform_one(self, doc: Document, fallback: bool = True) -> dict[int, float]:
+        return self.make_row(doc, fallback)
+
+    @cached_property
+    def vocabulary(self) -> Mapping[str, int]:
+        """Each term's column, the commonest term first."""
+        return MappingProxyType({term: column for term, column, _, _ in self.table()})
+
+    @property
+    def blocked(self) -> frozenset[str]:
+        """The terms that failed only `max_df`. They are dropped, not hashed."""
+        return frozenset(self.entries.spell(np.flatnonzero(self.entries.columns == NO_COLUMN)))
+
+    def table(self) -> list[tuple[str, int, float, float]]:
+        """(term, column, tf, df) for the vocabulary, by `rank_by`; ties as first seen."""
+        order = self.entries.commonest_first(self.settings.rank_by)
+        numbers = (values[order].tolist() for values in self.entries[1:])
+        return list(zip(self.entries.spell(order), *numbers, strict=True))
+
+    def columns_of(self, terms: Strings) -> Array:
+        """Where each term is counted, or -1."""
+        keys = self.layout.keys(terms, not self.is_compact)[: terms.size]
+        return np.where(keys == 2 * NO_COLUMN, NO_COLUMN, keys.view(np.uint32) >> np.int64(1))
+
+    def column(self, term: str) -> int | None:
+        """Where a term is counted; None if it is dropped."""
+        column = self.columns_of(pack([term])).item()
+        return None if column == NO_COLUMN else column
+
+    def term(self, column: int) -> str | None:
+        """The term that owns a column; None for a shared one."""
+        owner = self.owners.terms_of(np.array([self.checked_column(column)]))
+        return self.entries.spell(owner)[0] if owner[0] >= 0 else None
+
+    def checked_column(self, column: int) -> int:
+        if not 0 <= operator.index(column) < self.n_features:
+            raise IndexError(f"column {column} is not among the {self.n_features:,} columns")
+        return int(column)
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        names = np.array([f"#{column}" for column in range(self.n_features)], object)
+        named = self.entries.named
+        names[self.entries.columns[named]] = self.entries.spell(named)
+        return names
+
+    def compact(self, order: str = "frequency") -> "Snapshot":
+        """The same vocabulary and weights in columns 0 to V-1, with no fallback."""
+        if options.choice("order", order, ("frequency", "alphabetical")) == "frequency":
+            terms = self.entries.commonest_first(self.settings.rank_by)
+        else:
+            terms = self.entries.alphabetical()
+        columns = np.full_like(self.entries.columns, NO_COLUMN)
+        columns[terms] = np.arange(len(terms))
+        entries = self.entries._replace(columns=columns)
+        return Snapshot(self.analyzer, self.settings, self.census, entries, is_compact=True)
+
+    def diff(self, older: "Snapshot") -> comparing.Diff:
+        return comparing.diff(self.vocabulary, older.vocabulary)
+
+    def trending(self, older: "Snapshot", n: int | None = 20) -> comparing.Trends:
+        """The `n` terms whose share of documents most surely rose since `older`, and fell."""
+        return comparing.trending(self.entries, self.census, older.entries, older.census, n)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for snapshots that give equal rows and names, in any process."""
+        rule = self.analyzer.to_section()
+        if callable(tokenizer := rule["tokenizer"]):
+            rule["tokenizer"] = getattr(tokenizer, "__qualname__", type(tokenizer).__qualname__)
+        weighting = self.settings.weighting
+        shape = [self.n_features, self.is_compact, weighting, self.settings.norm]
+        order = self.entries.terms.strings().sorted_order()
+        terms = self.entries.terms.strings(order)
+        parts = [terms.lengths, terms.concatenated(), self.entries.columns[order]]
+        if len(self._weights().idf):  # by what they come from: logarithms vary between machines
+            census = self.census
+            shape += [
+                census.total_docs,
+                census.shared_df,
+                census.total_tokens * (weighting == "bm25"),
+            ]
+            parts.append(self.entries.df[order].astype(np.float64))
+        hasher = mmh3.mmh3_x64_128(json.dumps([rule, shape, terms.size], sort_keys=True).encode())
+        for part in parts:
+            hasher.update(part.tobytes())
+        return hasher.digest().hex()
+
+    def fit(self, docs: object = None, y: object = None) -> "Snapshot":
+        """Learns nothing, so that a snapshot can stand in a pipeline that is being fitted."""
+        return self
+
+    def fit_transform(self, docs: Iterable[Document], y: object = None) -> "csr_matrix":
+        return self.transform(docs)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {}
+
+    def __sklearn_clone__(self) -> "Snapshot":
+        return self
+
+    def __repr__(self) -> str:
+        return f"<{describing.summary(self)}>"
+
+    def _repr_html_(self) -> str:
+        return describing.html(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        from streambow import store
+
+        self.analyzer.expect_storable()
+        store.save(path, "snapshot", {"snapshot": self.to_section()})
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Snapshot":
+        from streambow import store
+
+        stored = store.load(path, "snapshot")
+        with sections.reading(f"snapshot in {path}", store.StateError):
+            return cls.from_section(stored["snapshot"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Snapshot.from_section, (self.to_section(),)
+
+    def to_section(self) -> dict[str, Any]:
+        return self.entries.to_section() | {
+            "analyzer": self.analyzer.to_section(),
+            "settings": self.settings._asdict(),
+            "census": self.census._asdict(),
+            "is_compact": self.is_compact,
+        }
+
+    @classmethod
+    def from_section(cls, section: Mapping[str, Any], like: Analyzer | None = None) -> "Snapshot":
+        """An analyzer equal to `like` is replaced by it, so that the two share their caches."""
+        with sections.reading("snapshot"):
+            analyzer = Analyzer.from_section(section["analyzer"])
+            snapshot = cls(
+                like if like is not None and analyzer == like else analyzer,
+                Settings(**section["settings"]).checked(),
+                Census.from_section(section["census"]),
+                Entries.from_section(section),
+                options.flag("is_compact", section["is_compact"]),
+            )
+            fits = snapshot.entries.columns.max(initial=NO_COLUMN) < snapshot.n_features
+            # The fallback would search for ever if no column were free.
+            fits &= len(snapshot) <= snapshot.settings.max_features
+            sections.expect(fits, "the columns do not fit the width")
+        return snapshot
