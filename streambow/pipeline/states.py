@@ -43,7 +43,11 @@ def prepare(
                 asked = StreamVectorizer(Analyzer(**stored_analyzer | {name: value}), **params)
             else:
                 asked = StreamVectorizer(Analyzer(**stored_analyzer), **params | {name: value})
-            agrees = asked.options()[name] == stored[name]
+            resolved = asked.options()[name]
+            # 1 is one document and 1.0 is all of them.
+            agrees = resolved == stored[name] and (
+                name[-3:] != "_df" or type(resolved) is type(stored[name])
+            )
         except ValueError:
             agrees = False
         if not agrees:
