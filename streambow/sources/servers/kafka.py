@@ -98,7 +98,7 @@ class KafkaSource(ServerSource):
     ) -> Generator[Batch | None, None, dict[int, int]]:
         """Start on `partitions`, reporting what retention took, and give their present ends."""
         offsets, ends, skips = dict(self.position.get("offsets", {})), {}, []
-        marks, starts = dict(self.position.get("marks", {})), []
+        marks, starts = dict(self.position.get("last_records", {})), []
         place = partial(self._kafka.TopicPartition, self._topic)
         for partition in partitions:
             watermarks = partial(client.consumer.get_watermark_offsets, place(partition))
@@ -122,7 +122,7 @@ class KafkaSource(ServerSource):
             if marked >= first:
                 self._rereading.add(partition)
         if offsets != self.position.get("offsets"):
-            yield self.advance(Batch(skips=skips), offsets=offsets, marks=marks)
+            yield self.advance(Batch(skips=skips), offsets=offsets, last_records=marks)
         if starts:
             client.consumer.incremental_assign(starts)
         return ends
@@ -147,7 +147,7 @@ class KafkaSource(ServerSource):
         partitions = map(self._kafka.Message.partition, records)
         if not self._rereading or self._rereading.isdisjoint(partitions):
             return records
-        offsets, marks, unread = self.position["offsets"], self.position["marks"], []
+        offsets, marks, unread = self.position["offsets"], self.position["last_records"], []
         for record in records:
             key = str(record.partition())
             if record.offset() >= offsets[key]:
@@ -156,7 +156,10 @@ class KafkaSource(ServerSource):
             elif (mark := _mark(record))[0] == marks[key][0] and mark != marks[key]:
                 self.start_over(f"record {_place(record)} has changed since it was read")
                 others = {other: mark for other, mark in marks.items() if other != key}
-                self.position = self.position | {"offsets": offsets | {key: 0}, "marks": others}
+                self.position = self.position | {
+                    "offsets": offsets | {key: 0},
+                    "last_records": others,
+                }
                 raise Outage(f"partition {key} starts again")
         return unread
 
@@ -181,8 +184,8 @@ class KafkaSource(ServerSource):
         if values:
             self.size_next_request(len(sample := values[::16]), sum(map(len, sample)))
             batch = self._messages.decode(values, LazyPlaces(_place, records), times, layout)
-        marks = self.position["marks"] | marks
-        return self.advance(batch, offsets=offsets, marks=marks, layout=layout)
+        marks = self.position["last_records"] | marks
+        return self.advance(batch, offsets=offsets, last_records=marks, layout=layout)
 
 
 def _mark(record: Any) -> list[int]:
