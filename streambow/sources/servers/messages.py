@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from statistics import mode
 from typing import Any
 
@@ -60,7 +61,8 @@ class Messages:
         layout["format"] = format
         if is_first and format == "jsonl" and (why := jsonl.missing_field(values, options)):
             raise SourceError(f"{self._name}: {why}")
-        batch = _as_json_lines(values, places, options) if format == "jsonl" else None
+        at_once = {"jsonl": _as_json_lines, "text": _as_utf8, "lines": _as_utf8}.get(format)
+        batch = at_once and at_once(values, places, options)
         batch = batch or payloads.decode(values, format, places, options)
         add_times(batch, times, places)
         if is_first:
@@ -83,12 +85,22 @@ def add_times(batch: Batch, times: Times, places: Sequence[str]) -> None:
     batch.times = times if own is None else np.where(np.isnan(own), times, own)
 
 
+def _as_utf8(values: list[bytes], places: Sequence[str], options: ReadOptions) -> Batch | None:
+    if options.encoding in (None, "utf-8"):
+        with suppress(UnicodeDecodeError):
+            return Batch(list(map(bytes.decode, values)), places)
+    return None
+
+
 def _as_json_lines(
     values: list[bytes], places: Sequence[str], options: ReadOptions
 ) -> Batch | None:
     lines = b"\n".join(values)
     # Unless each message is one whole line, a broken one could be mended by its neighbour.
-    if lines.count(b"\n") == lines.count(b"}\n{") == len(values) - 1:
+    codes = np.frombuffer(lines, np.uint8)
+    breaks = np.flatnonzero(codes[1:-1] == ord("\n"))
+    is_between_objects = (codes[breaks] == ord("}")) & (codes[breaks + 2] == ord("{"))
+    if len(breaks) == len(values) - 1 and is_between_objects.all():
         return jsonl.decode_lines(lines, places, options)
     return None
 
