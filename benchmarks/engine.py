@@ -26,7 +26,7 @@ def check_agreement(docs: list[str]) -> None:
     docs = [doc for doc in docs if doc.isascii()]
     analyzer = Analyzer(max_length=None)
     vec, peer = (
-        StreamVectorizer(analyzer, min_df=1, n_features=2**20, max_features=2**19),
+        StreamVectorizer(analyzer, min_df=1, n_features=2**21),
         counting(),
     )
     assert (StreamVectorizer(analyzer).transform(docs) != hashing().transform(docs)).nnz == 0

@@ -54,7 +54,8 @@ def best_times(*jobs: Callable[[], object], rounds: int = 3) -> list[float]:
     best = [float("inf")] * len(jobs)
     for _ in range(rounds):
         for index, job in enumerate(jobs):
-            gc.collect()
+            if best[index] > 0.01:  # collecting empties the caches, which would swamp a short job
+                gc.collect()
             start = time.perf_counter()
             job()
             best[index] = min(best[index], time.perf_counter() - start)

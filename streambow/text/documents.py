@@ -1,7 +1,7 @@
 """Users' documents, checked and cut into chunks that fit the processor's cache."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
 
@@ -11,6 +11,7 @@ from streambow.text.alphabet import Located
 from streambow.text.fold_kernels import MAX_CHARACTERS, locate
 
 Document = str | bytes | float | None
+Converter = Callable[[object, int], str]
 CHUNK_BYTES = 2**18
 BLOCK_DOCS = 4096
 
@@ -88,7 +89,9 @@ def _blocks(docs: Any) -> Iterator[list[Any]]:
     yield block
 
 
-def chunks(docs: Iterable[Document], position: int = 0) -> Iterator[Located]:
+def chunks(
+    docs: Iterable[Document], position: int = 0, convert: Converter = as_text
+) -> Iterator[Located]:
     """The documents up to the first bad one, which raises. The first has number `position`."""
     for block in _blocks(docs):
         first, failure = 0, None
@@ -96,7 +99,7 @@ def chunks(docs: Iterable[Document], position: int = 0) -> Iterator[Located]:
             places = np.empty(3 * (len(block) - first), np.int64)
             count, room = locate(id(block), first, CHUNK_BYTES, places)
             if room < CHUNK_BYTES and first + count < len(block):
-                failure = _convert(block, first + count, position)
+                failure = _convert(block, first + count, position, convert)
                 continue
             yield Located(block[first : first + count], places, room)
             first += count
@@ -105,13 +108,13 @@ def chunks(docs: Iterable[Document], position: int = 0) -> Iterator[Located]:
         position += len(block)
 
 
-def _convert(block: list[Any], first: int, position: int) -> Exception | None:
+def _convert(block: list[Any], first: int, position: int, convert: Converter) -> Exception | None:
     """Make strings of the documents, or cut the block at the first that is none."""
     for index in range(first, len(block)):
         doc = block[index]
         if type(doc) is not str or len(doc) > MAX_CHARACTERS:
             try:
-                block[index] = as_text(doc, position + index)
+                block[index] = convert(doc, position + index)
             except (TypeError, ValueError) as error:
                 del block[index:]
                 return error

@@ -22,6 +22,10 @@ def language_name(option: str, language: object) -> str:
     return names.get(language.lower(), language.lower())
 
 
+def language_code(language: str) -> str:
+    return _codes().get(language, language)
+
+
 def _unknown(option: str, language: str, known: list[str]) -> ValueError:
     return bad_option(option, language, f"a known language ({', '.join(sorted(known))})")
 
@@ -47,7 +51,7 @@ def lemmatizer(language: str) -> Rewriter:
     from simplemma import Lemmatizer
     from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-    code = _codes().get(language, language)
+    code = language_code(language)
     if code not in SUPPORTED_LANGUAGES:
         known = [language_name("lemmatize", code) for code in SUPPORTED_LANGUAGES]
         raise _unknown("lemmatize", language, known)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import cache
+from itertools import takewhile
 
 from streambow.text.alphabet import Alphabet, Purpose
 from streambow.text.fold_kernels import GAP, JOINS_PREVIOUS, MARK, ORDER_SHIFT, PAIRED, TAKES_NEXT
@@ -21,6 +22,8 @@ _ACCENTS = re.compile(
     "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u064b-\u065f\u0670]"
 )
 _LATIN_WITH_STROKE = re.compile(r"LATIN (SMALL|CAPITAL) LETTER ([A-Z]) WITH (?!SMALL)")
+_MARKS_ON_I = re.compile(r"(?<=i)[^\w\s]+")
+_DOT = "\u0307"
 
 
 @cache
@@ -35,6 +38,11 @@ def _composing() -> tuple[set[str], set[str]]:
             firsts.add(first)
             seconds.add(second)
     return firsts, seconds
+
+
+def _without_dot(found: re.Match[str]) -> str:
+    marks = "".join(takewhile(unicodedata.combining, found[0]))
+    return marks.replace(_DOT, "") + found[0][len(marks) :]
 
 
 def _without_accents(text: str) -> str:
@@ -83,8 +91,8 @@ class UnicodeAlphabet(Alphabet):
         return order << ORDER_SHIFT | takes_next | (JOINS_PREVIOUS if character in seconds else 0)
 
     def settle(self, original: str, folded: str) -> str:
-        if self.lowercase:
-            folded = folded.replace("i\u0307", "i")  # a decomposed İ
+        if self.lowercase and _DOT in folded:  # a decomposed İ is i too
+            folded = _MARKS_ON_I.sub(_without_dot, unicodedata.normalize("NFD", folded))
         return unicodedata.normalize("NFC", folded)
 
 

@@ -69,6 +69,12 @@ class StreamVectorizer(TextTransformer):
         self._learner = self._new_learner()
         warn_if_cramped(self.counter, self._learner.settings)
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in _PARAMETERS and hasattr(self, "_learner"):
+            self.set_params(**{name: value})
+        else:
+            super().__setattr__(name, value)
+
     def _new_learner(self) -> Learner:
         counter = OnlineCounter(self.analyzer, self.memory, self.half_life)
         settings = Settings(*(getattr(self, name) for name in Settings._fields)).checked()

@@ -38,6 +38,13 @@ class Block(NamedTuple):
         add_up(keys, rows, len(rows) - 1, np.empty_like(keys), block)
         return block
 
+    @classmethod
+    def from_columns(cls, columns: Array, rows: Array) -> "Block":
+        """From the column of each occurrence; -1 drops it."""
+        keys = key_array(len(columns))
+        np.left_shift(columns, 1, out=keys[: len(columns)])
+        return cls.from_keys(keys, rows)
+
 
 def key_array(n_terms: int) -> Array:
     return np.empty(n_terms + LANES, np.int32)

@@ -1,0 +1,131 @@
+"""scikit-learn's analysis options, as tables for our scanner."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+import sklearn
+from sklearn.feature_extraction.text import (
+    CountVectorizer,
+    strip_accents_ascii,
+    strip_accents_unicode,
+)
+
+from streambow.options import is_integer
+from streambow.text import documents
+from streambow.text.alphabet import Alphabet, Purpose
+from streambow.text.fold_kernels import CONTEXTUAL
+from streambow.text.scanner import NO_LIMIT, Scanner
+from streambow.text.stops import Stops
+from streambow.text.strings import Terms
+
+FAST_DTYPES = (np.float64, np.float32, np.int64, np.int32)
+# A subclass that overrides one of these has its own idea of a term.
+ANALYSIS_HOOKS = (
+    "build_analyzer",
+    "build_preprocessor",
+    "build_tokenizer",
+    "decode",
+    "_word_ngrams",
+    "_char_ngrams",
+    "_char_wb_ngrams",
+    "_white_spaces",
+)
+_SHORTEST_WORD = {
+    flags + pattern: shortest
+    for flags in ("", "(?u)")
+    for pattern, shortest in ((r"\b\w\w+\b", 2), (r"\w\w+", 2), (r"\b\w+\b", 1), (r"\w+", 1))
+}
+_STRIPPERS = {"ascii": strip_accents_ascii, "unicode": strip_accents_unicode}
+_TOKENS_A_CHUNK = 2**13
+
+
+class SklearnAlphabet(Alphabet):
+    def __init__(self, purpose: Purpose, lowercase: bool, strip_accents: str | None) -> None:
+        super().__init__(purpose, lowercase)
+        self._strip = _STRIPPERS[strip_accents] if strip_accents else str
+
+    def replace(self, character: str) -> str:
+        return self._strip(character.lower() if self.lowercase else character)
+
+    def flags(self, original: str, character: str) -> int:
+        # The one letter whose lower case depends on its place in the word.
+        return CONTEXTUAL if self.lowercase and original == "Σ" else 0
+
+    def settle(self, original: str, folded: str) -> str:
+        return original.lower()
+
+
+_alphabet = cache(SklearnAlphabet)
+
+
+@lru_cache(maxsize=16)
+def _stops(words: frozenset[object]) -> Stops:
+    return Stops.of([word] for word in words if isinstance(word, str))
+
+
+def _kernels_can_analyze(vectorizer: Any) -> bool:
+    kind, own = type(vectorizer), vars(vectorizer)
+    for hook in ANALYSIS_HOOKS:
+        if hook in own or getattr(kind, hook) is not getattr(CountVectorizer, hook):
+            return False
+    if callable(vectorizer.analyzer):
+        return False
+    if not all(is_integer(n) and 1 <= n < NO_LIMIT for n in vectorizer.ngram_range):
+        return False
+    return vectorizer.analyzer != "word" or (
+        vectorizer.tokenizer is None and vectorizer.token_pattern in _SHORTEST_WORD
+    )
+
+
+def scan(vectorizer: Any, docs: Any, analyze: Callable[[Any], Any]) -> Iterator[Terms] | None:
+    """The documents' terms, or None where only `analyze`, which is Python, can tell them."""
+    if not _kernels_can_analyze(vectorizer):
+        return None
+    lowercase, strip_accents = bool(vectorizer.lowercase), vectorizer.strip_accents or None
+    if vectorizer.input != "content":
+        docs = map(vectorizer.decode, docs)
+    elif not isinstance(docs, list | tuple) and (getattr(docs, "ndim", 0) != 1):
+        docs = iter(docs)  # scikit-learn takes whatever iterates, a dict or a table too
+    if vectorizer.preprocessor is not None or callable(strip_accents):
+        decoded = map(vectorizer.decode, docs) if vectorizer.input == "content" else docs
+        docs, lowercase, strip_accents = map(vectorizer.build_preprocessor(), decoded), False, None
+    stop_words = vectorizer.get_stop_words() if vectorizer.analyzer == "word" else None
+    scanner = Scanner(
+        _alphabet(vectorizer.analyzer, lowercase, strip_accents),
+        stops=_stops(frozenset(stop_words)) if stop_words else None,
+        lengths=(_SHORTEST_WORD.get(vectorizer.token_pattern, 1), NO_LIMIT),
+        ngram_range=(int(vectorizer.ngram_range[0]), int(vectorizer.ngram_range[1])),
+    )
+
+    def convert(doc: object, position: int) -> str:
+        if isinstance(doc, bytes):
+            doc = doc.decode(vectorizer.encoding, vectorizer.decode_error)
+        if not isinstance(doc, str):
+            analyze(doc)  # raises what scikit-learn would
+        return documents.as_text(doc, position)
+
+    return map(scanner.scan, documents.chunks(docs, convert=convert))
+
+
+def token_chunks(
+    docs: Iterable[Any], analyze: Callable[[Any], Any]
+) -> Iterator[tuple[list[Any], np.ndarray]]:
+    """The tokens of some documents at a time, and where each document's tokens start."""
+    tokens: list[Any] = []
+    rows = [0]
+    for doc in docs:
+        tokens.extend(analyze(doc))
+        rows.append(len(tokens))
+        if len(tokens) >= _TOKENS_A_CHUNK:
+            yield tokens, np.array(rows)
+            tokens, rows = [], [0]
+    if len(rows) > 1:
+        yield tokens, np.array(rows)
+
+
+def sparse_container() -> Any:
+    wants_array = sklearn.get_config().get("sparse_interface") == "sparray"
+    return scipy.sparse.csr_array if wants_array else scipy.sparse.csr_matrix

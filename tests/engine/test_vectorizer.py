@@ -1,0 +1,209 @@
+import itertools
+import pickle
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+
+from streambow import Analyzer, StreamVectorizer
+from streambow.vectorizer import history
+from tests.engine import oracle
+from tests.engine.streams import contents, cramped, cuts, rows_of, stream
+
+ANALYZERS = [
+    {},
+    {"ngram_range": (1, 3), "min_length": 3, "strip_accents": True},
+    {"stop_words": ["é1", "w2 é1"], "ngram_range": (2, 2), "lowercase": False},
+    {"stem": "english", "stop_words": "english"},
+    {"lemmatize": "english"},
+    {"unit": "char_wb", "ngram_range": (2, 3)},
+    {"unit": "char"},
+    {"tokenizer": r"\d+|\D+"},
+]
+WEIGHTS = ["count", "binary", "frequency", "log", "tfidf", "log-tfidf", "bm25"]
+
+
+def everything(vec):
+    return contents(vec.counter), [s.fingerprint for s in vec.history], vec.history.stats
+
+
+@cramped
+@pytest.mark.parametrize("seed", range(32))
+def test_batching_and_saving_never_show(seed, tmp_path):
+    rng = random.Random(seed)
+    docs = [f"{doc} The Baking went" for doc in stream(seed, 400)]
+    times = [rng.choice([None, n + rng.uniform(-9, 9)]) for n in range(400)]
+    options = {
+        "analyzer": Analyzer(**ANALYZERS[seed % len(ANALYZERS)]),
+        "weighting": WEIGHTS[seed % len(WEIGHTS)],
+        "norm": rng.choice([None, "l1", "l2"]),
+        "memory": rng.choice([4000, "1MiB"]),
+        "half_life": rng.choice([None, 50, "1m"]),
+        "freeze_every": rng.choice(["auto", 37, "30s"]),
+        "max_df": rng.choice([1.0, 0.5]),
+        "n_features": 256,
+        "keep_snapshots": 3,
+    }
+    single, expected = StreamVectorizer(**options), []
+    for doc, time in zip(docs, times, strict=True):
+        before = single.snapshot
+        single.learn_one(doc, time)
+        # A freeze by time comes before the document that opens the period.
+        under = single.snapshot if options["freeze_every"] == "30s" else before
+        expected.append((under.version, under.transform_one(doc)))
+    vec, rows = StreamVectorizer(**options), []
+    for part in cuts(rng, 400):
+        position = 0
+        for batch in vec.stream(iter(docs[part]), rng.choice([1, 7, 1000]), times[part]):
+            assert batch.rows == slice(position, position := position + batch.matrix.shape[0])
+            rows += [(batch.version, row) for row in rows_of(batch.matrix)]
+        vec.save(tmp_path / "s.bow")
+        vec = StreamVectorizer.load(tmp_path / "s.bow")
+    whole = StreamVectorizer(**options).partial_fit(docs, times=times)
+    assert rows == expected
+    assert everything(vec) == everything(single) == everything(whole)
+    assert everything(pickle.loads(pickle.dumps(vec))) == everything(vec)
+
+
+def test_the_automatic_schedule_and_a_freeze_by_hand():
+    vec = StreamVectorizer().partial_fit(["tea"] * 150)
+    assert "next freeze at document 1,000" in repr(vec)
+    vec.freeze()
+    vec.partial_fit(["tea"] * 20_000)
+    assert [s.n_docs for s in vec.history] == [0, 100, 150, 1000, 10_000, 20_000]
+    assert vec.fit(["jam"] * 200).history.versions == [0, 1] and list(vec.counter) == ["jam"]
+
+
+def test_transforming_changes_nothing_and_threads_agree():
+    docs = stream(0, 30_000)
+    vec = StreamVectorizer(Analyzer(stem="english"), weighting="tfidf").fit(docs[:500])
+    before, expected = everything(vec), vec.transform(docs)
+    assert (vec.set_params(n_jobs=3).transform(iter(docs)) != expected).nnz == 0
+    assert vec.transform([]).shape == (0, 2**18)
+    assert everything(vec) == before
+
+
+def test_threads_may_learn_and_transform_together():
+    docs, vec = stream(0, 4000), StreamVectorizer(freeze_every=100)
+    fixed = StreamVectorizer().fit(docs).snapshot
+
+    def work(part):
+        vec.partial_fit(part[:500])
+        for doc in part[500:]:
+            vec.transform_one(doc), vec.learn_one(doc)
+        return list(map(fixed.transform_one, part))
+
+    with ThreadPoolExecutor(4) as pool:
+        rows = list(pool.map(work, [docs[n : n + 1000] for n in range(0, 4000, 1000)]))
+    assert list(itertools.chain(*rows)) == rows_of(fixed.transform(docs))
+    assert dict(vec.counter.most_common(by="df")) == oracle.counts(docs)[1]
+    assert [stats.n_docs for stats in vec.history.stats] == list(range(100, 4001, 100))
+
+
+def test_a_stream_reads_nothing_ahead_and_gives_the_rows_before_a_bad_document():
+    vec, numbers = StreamVectorizer(), itertools.count()
+    next(vec.stream(map(str, numbers), batch_size=30))
+    assert next(numbers) == vec.counter.n_docs == 30
+    batches = vec.stream(["a", "b", "c", 4, "e"], batch_size=2)
+    assert [next(batches).rows, next(batches).rows] == [slice(0, 2), slice(2, 3)]
+    with pytest.raises(TypeError, match="document 3"):
+        next(batches)
+    with pytest.raises(TypeError, match="document 1"):
+        vec.fit(["z", 1])
+    assert vec.counter.n_docs == 33
+
+
+def test_explain():
+    vec = StreamVectorizer(n_features=8, freeze_every=None).partial_fit(["oat tea jam", "tea"])
+    assert vec.explain(4) == ["tea", "oat"]
+    vec.freeze()
+    assert vec.explain(4) == ["tea"] and "oat" in vec.explain(vec.snapshot.column("oat"))
+
+
+@pytest.mark.parametrize("freeze_every", [10, "100s"])
+def test_a_late_label_finds_its_messages_snapshot(freeze_every):
+    vec = StreamVectorizer(freeze_every=freeze_every, keep_snapshots=4)
+    vec_versions = [b.version for b in vec.stream(stream(0, 95), 1, range(0, 950, 10))]
+    vec = pickle.loads(pickle.dumps(vec))
+    assert vec.history.versions == [6, 7, 8, 9] and len(vec.history.stats) == 9
+    for number in range(60, 95):
+        assert vec.history.get(n_docs=number).version == vec_versions[number]
+        assert vec.history.get(time=10 * number).version == vec_versions[number]
+    for gone in ({"version": 5}, {"n_docs": 59}, {"time": 590}):
+        with pytest.raises(KeyError, match="no longer kept: versions 6 to 9"):
+            vec.history.get(**gone)
+    with pytest.raises(KeyError, match="the newest is 9"):
+        vec.history.get(version=10)
+
+
+def test_statistics_are_right_and_bounded(monkeypatch):
+    vec = StreamVectorizer(freeze_every=2, max_features=1)
+    vec.partial_fit(["tea", "tea", "tea jam", "jam fig", "jam", "jam"])
+    seen = [(s.size, s.added, s.removed, s.fallback_share) for s in vec.history.stats]
+    assert seen == [(1, 1, 0, 1), (1, 0, 0, 0.75), (1, 1, 1, 1)]
+    monkeypatch.setattr(history, "MAX_STATS", 16)
+    stats = vec.partial_fit(["tea"] * 200).history.stats
+    assert len(stats) <= 16 and (stats[0].version, stats[-1].version) == (1, 103)
+
+
+def test_scikit_learn_pipelines():
+    docs, labels = ["tea and jam", "cash prize now", "more tea", "a cash prize"] * 5, [0, 1] * 10
+    pipeline = make_pipeline(StreamVectorizer(n_features=64), MultinomialNB())
+    grid = {"streamvectorizer__min_df": [1, 3], "streamvectorizer__analyzer__min_length": [1, 2]}
+    search = GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(docs, labels)
+    assert list(search.predict(["tea", "prize"])) == [0, 1]
+    vec = search.best_estimator_[0]
+    assert clone(vec).counter.n_docs == 0 and clone(vec).get_params() == vec.get_params()
+    fitted = clone(make_pipeline(vec.snapshot, MultinomialNB())).fit(docs, labels)
+    assert fitted[0] is vec.snapshot and list(fitted.predict(["prize"])) == [1]
+    assert "tea" in fitted[:-1].get_feature_names_out() and repr(fitted)
+
+
+def test_changing_options_never_drops_counts():
+    vec = StreamVectorizer().partial_fit(["tea jam", "tea"])
+    assert set(vec.set_params(min_df=1).freeze().vocabulary) == {"tea", "jam"}
+    vec.max_features = 1
+    assert set(vec.freeze().vocabulary) == {"tea"}
+    with pytest.raises(ValueError, match="n_features changed"):
+        vec.set_params(n_features=64).learn_one("fig")
+    assert vec.counter.n_docs == 2 and vec.fit_transform(iter(["fig"])).shape == (1, 64)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"analyzer": "word"},
+        {"min_df": -1},
+        {"max_df": 1.5},
+        {"min_tf": "2"},
+        {"rank_by": "idf"},
+        {"n_features": 1},
+        {"max_features": 2**17 + 1},
+        {"freeze_every": 0},
+        {"keep_snapshots": 0},
+        {"n_jobs": 0},
+        {"weighting": "tf-idf"},
+        {"norm": "max"},
+    ],
+)
+def test_bad_options_are_named(bad):
+    for make in (StreamVectorizer, StreamVectorizer().set_params):
+        with pytest.raises(ValueError, match=f"{next(iter(bad))} must be"):
+            make(**bad)
+
+
+def test_a_cap_too_small_for_the_vocabulary_warns():
+    with pytest.warns(UserWarning, match="too few"):
+        StreamVectorizer(memory="1MiB")
+
+
+def test_a_callable_cannot_be_saved(tmp_path):
+    vec = StreamVectorizer(Analyzer(tokenizer=str.split)).fit(["a+b", "a+b"])
+    for thing in (vec, vec.snapshot):
+        with pytest.raises(ValueError, match="callable cannot be saved"):
+            thing.save(tmp_path / "s.bow")
+    assert not list(tmp_path.iterdir()) and "a+b" in pickle.loads(pickle.dumps(vec)).snapshot
