@@ -18,6 +18,7 @@ import numpy as np
 
 from benchmarks.harness import CORPORA, Row, best_times, race, records
 
+ROOT = Path(__file__).parents[1]
 MEGABYTES = float(os.environ.get("STREAMBOW_INGEST_MB", 300))
 ROUNDS = 1 if MEGABYTES > 100 else 2
 
@@ -54,15 +55,14 @@ def fill(path: Path, body: bytes, header: bytes = b"") -> Path:
     return path
 
 
-def python(*arguments: object, cores: int = 1) -> str:
+def python(*arguments: object, cores: int = 1, cwd: Path = ROOT) -> str:
     def pin() -> None:
         if hasattr(os, "sched_setaffinity"):
             os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
 
     command = [sys.executable, *map(str, arguments)]
-    root = Path(__file__).parents[1]
     return subprocess.run(
-        command, cwd=root, preexec_fn=pin, check=True, stdout=subprocess.PIPE, text=True
+        command, cwd=cwd, preexec_fn=pin, check=True, stdout=subprocess.PIPE, text=True
     ).stdout
 
 
@@ -76,7 +76,17 @@ class Bench:
         self._rows = self._fresh()
         arguments = ("--state", self._rows / "s.bow", "--out", self._rows, "--jobs", jobs)
         self.summary = json.loads(
-            python("-m", "streambow", "ingest", source, *arguments, "--json", "-q", cores=jobs)
+            python(
+                "-m",
+                "streambow",
+                "ingest",
+                source.name,
+                *arguments,
+                "--json",
+                "-q",
+                cores=jobs,
+                cwd=source.parent,
+            )
         )
 
     def peer(self, source: Path) -> None:
@@ -107,6 +117,7 @@ def _totals(folder: Path) -> tuple[int, float]:
 def startup(bench: Bench) -> Iterator[Row]:
     small = bench.folder / "small.jsonl"
     small.write_text("".join(json.dumps(record) + "\n" for record in records("chat")[:200]))
+    python("-m", "compileall", "-q", "streambow")  # as installing does
     bench.ours(small)  # compiles the kernels if need be
     importing = partial(python, "-c", "import sklearn.feature_extraction.text")
     work = "whole ingest command, against importing scikit-learn's vectorizers"

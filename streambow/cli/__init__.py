@@ -1,5 +1,6 @@
 """The `streambow` command. Any module here adds a subcommand with `@command`."""
 
+import atexit
 import gc
 import os
 import re
@@ -16,6 +17,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and batches make many objects but hardly any cycles.
     gc.set_threshold(200_000, 20, 100)
+    # Once it has freed a block this large, glibc reuses memory for batches and stops unmapping it.
+    bytes(30 << 20)
+    # Collecting all of numba object by object would add a tenth of a second to the exit.
+    atexit.register(gc.freeze)
     for module in iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")
     build()(_joined(sys.argv[1:] if arguments is None else arguments), prog_name="streambow")

@@ -17,7 +17,9 @@ def restore(path: Path, sections: dict[str, store.Section]) -> "StreamVectorizer
     from streambow import StreamVectorizer
 
     try:
-        return StreamVectorizer.from_sections(sections)
+        vec = StreamVectorizer.from_sections(sections)
+        Ledger(vec.ledger)
+        return vec
     except ValueError as error:
         raise store.StateError(f"{path}: {error}") from error
 

@@ -12,6 +12,7 @@ from streambow.sources.times import to_times
 
 # Ids and labels are stored in arrays as wide as the longest, so one huge one must not get in.
 MAX_TAG_LENGTH = 1000
+_DIGITS = np.array([f"{number:03}" for number in range(1000)])
 
 
 class Places(Sequence[str]):
@@ -32,16 +33,19 @@ class Places(Sequence[str]):
         return (f"{self.prefix}{number}" for number in self.numbers.tolist())
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
-        first, last = (len(str(number)) for number in self.numbers[[0, -1]]) if self else (0, 1)
-        if first != last:
+        first, width = (len(str(number)) for number in self.numbers[[0, -1]]) if self else (0, 1)
+        if first != width:
             return np.array(list(self), str)
-        # Writing the digits as code points is ten times faster than formatting each number.
-        points = np.empty((len(self), len(self.prefix) + last), np.uint32)
-        points[:, :-last] = [ord(character) for character in self.prefix]
+        # Looking up three digits at a time is far faster than formatting each number.
+        strings = np.full(len(self), self.prefix, f"U{len(self.prefix) + width}")
         rest = self.numbers
-        for digit in range(1, last + 1):
-            rest, points[:, -digit] = rest // 10, rest % 10 + ord("0")
-        return points.view(f"U{points.shape[1]}").ravel()
+        while width:
+            count = min(width, 3)
+            width -= count
+            digits = strings.getfield(f"V{4 * count}", 4 * (len(self.prefix) + width))
+            rest, last = rest // 1000, rest
+            digits[:] = _DIGITS.getfield(digits.dtype, 4 * (3 - count)).take(last - 1000 * rest)
+        return strings
 
 
 def find(name: str, names: Iterable[str]) -> str | None:

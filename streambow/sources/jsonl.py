@@ -1,9 +1,8 @@
 """JSON objects, one a record."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -16,6 +15,15 @@ BAD_ENCODING = "not text in"
 _ABSENT: Any = object()
 _UNREADABLE = (ValueError, RecursionError)
 _decode_any = msgspec.json.Decoder().decode
+
+
+# Spelled out, since Python reads a named attribute faster than `attrgetter` does.
+_SLOTS: tuple[Callable[[list[Any]], list[Any]], ...] = (
+    lambda records: [record.field0 for record in records],
+    lambda records: [record.field1 for record in records],
+    lambda records: [record.field2 for record in records],
+    lambda records: [record.field3 for record in records],
+)
 
 
 def decode_lines(data: bytes, places: Sequence[str], options: ReadOptions) -> Batch | None:
@@ -33,9 +41,13 @@ def decode_lines(data: bytes, places: Sequence[str], options: ReadOptions) -> Ba
         return None
     if len(records) != len(places):
         return None
-    slots = {key: f"field{n}" for n, key in enumerate(dict.fromkeys(keys.values()))}
-    columns = {role: list(map(attrgetter(slots[key]), records)) for role, key in keys.items()}
-    present = {role: values for role, values in columns.items() if values.count(None) < len(values)}
+    slots = dict(zip(dict.fromkeys(keys.values()), _SLOTS, strict=False))
+    columns = {role: slots[key](records) for role, key in keys.items()}
+    present = {
+        role: values
+        for role, values in columns.items()
+        if role != "text" and values.count(None) < len(values)
+    }
     return assemble({"text": columns["text"]} | present, places, options)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 FORMATS = ("lines", "text", "jsonl", "csv", "tsv", "parquet", "eml", "mbox", "maildir")
 MAX_RECORD_SIZE = 256 << 20
-BATCH_BYTES = 2 << 20
+BATCH_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-QUOTE = ord('"')
+_QUOTE = re.compile(b'"')
 # This many lines, each with a row's number of cells, are rows even after an opening quote.
 _ROWS_TO_BE_SURE = 20
 
@@ -23,15 +23,12 @@ class Dialect(NamedTuple):
 
 
 def enclosing_quotes(data: bytes, dialect: Dialect, final: bool) -> np.ndarray:
-    """Sorted offsets, such that a byte is inside a cell's quotes if an odd number precede it.
-
-    A cell has more than two of them if it holds a doubled quote.
-    """
+    """Sorted offsets, such that a byte is inside a cell's quotes if an odd number precede it."""
     if dialect.quoting is False or b'"' not in data:
         return np.empty(0, np.int64)
     if dialect.quoting:
         array = np.frombuffer(data, np.uint8)
-        quotes = np.flatnonzero(array == QUOTE)
+        quotes = np.flatnonzero(array == ord('"'))
         borders = np.zeros(256, bool)
         borders[list(b'"\r\n' + dialect.delimiter)] = True
         before = array.take(quotes[0::2] - 1, mode="clip")
@@ -53,10 +50,7 @@ def _one_by_one(data: bytes, dialect: Dialect, final: bool) -> list[int]:
         at = start + 1
         if match[1]:
             if dialect.quoting or not _splits_rows(data, start, end, dialect):
-                doubled = data.find(b'""', start + 1, end - 1)
-                offsets += (
-                    (start, end - 1) if doubled < 0 else (start, doubled, doubled + 1, end - 1)
-                )
+                offsets += (quote.start() for quote in _QUOTE.finditer(data, start, end))
                 at = end
         elif match[2] is not None:
             enough = (2 if dialect.quoting else 1) if final else _ROWS_TO_BE_SURE
@@ -90,3 +84,12 @@ def _are_rows(
             return False
         line = stop
     return rows >= enough
+
+
+def outside(offsets: np.ndarray, quotes: np.ndarray) -> np.ndarray:
+    """Those of the sorted `offsets` that no quotes enclose."""
+    if not len(quotes):
+        return offsets
+    # Searching for the quotes, of which a table has fewer than it has delimiters or lines.
+    runs = np.diff(np.searchsorted(offsets, quotes), prepend=0, append=len(offsets))
+    return offsets[np.repeat(np.arange(len(runs), dtype=np.int32) & 1 == 0, runs)]

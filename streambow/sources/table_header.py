@@ -3,9 +3,10 @@
 import numpy as np
 
 from streambow.sources.fields import find, locate
+from streambow.sources.grid import Grid
 from streambow.sources.options import ReadOptions
 from streambow.sources.quoting import Dialect
-from streambow.sources.tables import Grid, Table
+from streambow.sources.tables import Table
 
 _DELIMITERS = {"csv": ",;\t|", "tsv": "\t,;|"}
 _MAX_TITLE_ROWS = 20
@@ -49,7 +50,7 @@ def _header(trials: list[tuple[Table, Grid]], text_field: str) -> tuple[Table, i
 
 
 def _names(grid: Grid, index: int) -> list[str]:
-    return [cell.decode(errors="replace").strip() for cell in grid.row(index)]
+    return [cell.strip() for cell in grid.row(index)]
 
 
 def _filled_widths(grid: Grid) -> np.ndarray:

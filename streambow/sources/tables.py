@@ -1,4 +1,4 @@
-"""CSV and TSV, cut up with array operations so that only the wanted cells become strings."""
+"""CSV and TSV."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,57 +8,9 @@ import numpy as np
 from streambow.sources import jsonl
 from streambow.sources.base import Batch, SourceError, log
 from streambow.sources.fields import Places, assemble
+from streambow.sources.grid import Grid
 from streambow.sources.layouts import Lines
-from streambow.sources.quoting import Dialect, enclosing_quotes
-
-
-class Grid:
-    """The cells of whole rows, as offsets."""
-
-    def __init__(self, data: bytes, ends: np.ndarray, dialect: Dialect) -> None:
-        self.data, self.dialect = data, dialect
-        self.array = array = np.frombuffer(data, np.uint8)
-        self.quotes = enclosing_quotes(data, dialect, True)
-        self.cuts = _outside(np.flatnonzero(array == ord(dialect.delimiter)), self.quotes)
-        self.starts = np.concatenate(([0], ends[:-1]))
-        self.stops = ends
-        for terminator in b"\n\r":
-            self.stops = self.stops - (
-                (array[self.stops - 1] == terminator) & (self.stops > self.starts)
-            )
-        self.first_cut = np.searchsorted(self.cuts, self.starts)
-        self.widths = np.diff(self.first_cut, append=len(self.cuts)) + 1
-        self.cuts = np.append(self.cuts, len(data))
-
-    def column(self, number: int, rows: np.ndarray, whole_row: bool = False) -> list[bytes]:
-        """The cells without their quotes; empty where a row is too short."""
-        cut, widths = self.first_cut[rows] + number, self.widths[rows]
-        stops = np.where(
-            (number + 1 < widths) & (not whole_row),
-            self.cuts.take(cut, mode="clip"),
-            self.stops[rows],
-        )
-        starts = self.cuts.take(cut - 1, mode="clip") + 1 if number else self.starts[rows]
-        starts = np.where(number < widths, starts, stops)
-        escaped: list[int] = []
-        if len(self.quotes):
-            first = np.searchsorted(self.quotes, starts)
-            last = np.searchsorted(self.quotes, stops) - 1
-            opens, closes = (self.quotes.take(index, mode="clip") for index in (first, last))
-            quoted = (last > first) & (opens - starts < 2) & (closes == stops - 1)
-            starts, stops = np.where(quoted, opens + 1, starts), stops - quoted
-            escaped = np.flatnonzero(quoted & (last - first > 1)).tolist()
-        data = self.data
-        cells = [
-            data[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)
-        ]
-        for index in escaped:
-            cells[index] = cells[index].replace(b'""', b'"')
-        return cells
-
-    def row(self, index: int) -> list[bytes]:
-        rows = np.array([index])
-        return [self.column(number, rows)[0] for number in range(self.widths[index])]
+from streambow.sources.quoting import Dialect, enclosing_quotes, outside
 
 
 @dataclass(kw_only=True)
@@ -72,7 +24,7 @@ class Table(Lines):
     def ends(self, data: bytes, final: bool) -> np.ndarray:
         try:
             return (
-                _outside(super().ends(data, final) - 1, enclosing_quotes(data, self.dialect, final))
+                outside(super().ends(data, final) - 1, enclosing_quotes(data, self.dialect, final))
                 + 1
             )
         except ValueError as error:
@@ -88,7 +40,10 @@ class Table(Lines):
         numbers = (
             range(len(self.names)) if "fields" in self.options.wanted else self.columns.values()
         )
-        cells = {n: _decoded(grid.column(n, rows, len(self.names) == 1), failed) for n in numbers}
+        cells = {}
+        for number in numbers:
+            cells[number], errors = grid.column(number, rows, whole_row=len(self.names) == 1)
+            failed |= {index: jsonl.explain(error) for index, error in errors.items()}
         columns: dict[str, list[Any]] = {role: cells[n] for role, n in self.columns.items()}
         if self.spaced:
             columns |= {
@@ -138,32 +93,12 @@ class Table(Lines):
         for index in np.flatnonzero(
             (widths <= self.columns["text"]) | ((widths > width) & (width > 1))
         ):
-            row = rows[index]
-            surplus = grid.data[
-                grid.cuts[min(grid.first_cut[row] + width - 1, len(grid.cuts) - 1)] : grid.stops[
-                    row
-                ]
-            ]
-            if widths[index] < width or surplus.strip(self.dialect.delimiter + b' "'):
+            if widths[index] < width or grid.beyond(width, rows[index]).strip(
+                self.dialect.delimiter + b' "'
+            ):
                 failed[int(index)] = (
                     f"{widths[index]} cells where there should be {width}; see {hint}"
                 )
         if len(grid.quotes) % 2 and len(rows):
             failed[len(rows) - 1] = "a quote opens a cell and nothing closes it; see --no-quoting"
         return failed
-
-
-def _outside(offsets: np.ndarray, quotes: np.ndarray) -> np.ndarray:
-    return offsets[np.searchsorted(quotes, offsets) % 2 == 0] if len(quotes) else offsets
-
-
-def _decoded(cells: list[bytes], failed: dict[int, str]) -> list[str]:
-    try:
-        return list(map(bytes.decode, cells))
-    except UnicodeDecodeError:
-        for index, cell in enumerate(cells):
-            try:
-                cell.decode()
-            except UnicodeDecodeError as error:
-                failed[index] = jsonl.explain(error)
-        return [cell.decode(errors="replace") for cell in cells]

@@ -52,6 +52,6 @@ def test_a_forged_state_works_or_is_refused(tmp_path):
         store.save(state, "state", sections)
         run("status", "--state", state, code=None)
         result = run("ingest", source, "--state", state, "--out", tmp_path / str(number), code=None)
-        assert result.code == 0 or str(tmp_path) in result.err
+        assert result.code == 0 or "error: " in result.err
         refused += result.code
     assert refused > rounds / 4

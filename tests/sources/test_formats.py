@@ -12,11 +12,13 @@ import tracemalloc
 from datetime import UTC, datetime
 from importlib import import_module
 
+import numpy as np
 import pytest
 
 import streambow
 from benchmarks.harness import CORPORA
 from streambow.sources import cursor, streams
+from streambow.sources.fields import Places
 from tests.corpora import needs_corpora
 from tests.sources.helpers import Runs, mail, mbox_entry
 
@@ -56,12 +58,14 @@ LONG = "word " * 32_000
         ("a.csv", "\ufeffid;Text \r\n1;tea, jam\r\n;\r\n  \r\n2;\r\n", ["tea, jam", ""]),
         ("a.csv", "Messages, as of May\n\nsep=;\nid;text\n1;tea\n", ["tea"]),
         ("a.csv", 'id,text\r1,"tea\njam"\r2,fig\r', ["tea\njam", "fig"]),
-        ("a.csv", 'id, text\n1, "tea, jam"\n', ["tea, jam"]),
+        ("a.csv", 'id, text\n1, "tea, jam"\n', [" tea, jam"]),
+        ("a.csv", "id,text\n1,a\0b\n2,c\n", ["a\0b", "c"]),
         ("a.csv", "text\ntea, jam\n", ["tea, jam"]),
         ("a.csv", 'id,text\n1,"tea\n2,a 5" nail\n3,"fig"\n', ['"tea', 'a 5" nail', "fig"]),
         ("a.csv", 'id,text\n1,"tea\n2,jam\n', ['"tea', "jam"]),
         ("a.csv", "id,text,,\n1,tea,,\n2,jam\n3,fig,,,,\n", ["tea", "jam", "fig"]),
         ("a.csv", "id,text\n", []),
+        ("a.tsv", 'id\ttext\n1\t"""a"" ""b"""\n2\t""\n', ['"a" "b"', ""]),
         ("a.tsv", 'id\ttext\n1\t"tea\n2\tjam"\n3\t"fig\n', ['"tea', 'jam"', '"fig']),
         ("a.tsv", 'id\ttext\n1\t"tea\n""jam""\tfig"\n2\toat\n3\t"a\nb"\n', None),
         (
@@ -121,6 +125,12 @@ def test_compression(write, suffix):
     at = 4 if suffix == "zst" else 11  # zstd has no checksum by default, so its header
     with pytest.raises(ValueError, match="compressed data"):
         texts(write(f"c.csv.{suffix}", data[:at] + bytes([data[at] ^ 0x5D]) + data[at + 1 :]))
+
+
+@pytest.mark.parametrize("start", [1, 12, 990, 1990, 123_990, 10**10])
+def test_places_as_an_array(start):
+    places = Places("é.csv:", np.arange(start, start + 20))
+    assert np.asarray(places).tolist() == [f"é.csv:{n}" for n in range(start, start + 20)]
 
 
 def test_fields_of_a_record(write):
