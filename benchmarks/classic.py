@@ -14,7 +14,7 @@ CLASSES = ("CountVectorizer", "TfidfVectorizer", "HashingVectorizer")
 
 
 def class_rows(name: str, data: str, docs: list[str], label: str = "", **given) -> Iterator[Row]:
-    """`fit_transform`, then `transform`. `given` holds the race's targets and the class's options."""
+    """`fit_transform`, then `transform`. `given` holds the targets and the class's options."""
     targets = {key: given.pop(key) for key in ("floor", "goal", "rounds") if key in given}
     pair = [getattr(module, name)(**given) for module in (ours, theirs)]
     results = {}

@@ -36,6 +36,7 @@ class Tally:
     def __init__(self, memory: int | None) -> None:
         self.table = TermTable.empty()
         self.counts = np.zeros(0, COUNTS)
+        self.numbering = object()  # stays the same object while each term keeps its number
         # Up to a quarter of the memory is for floors.
         self.floors = Floors(1 << (memory // 4 // BUCKET_BYTES).bit_length() - 1 if memory else 0)
         self._room = (memory or NO_BUDGET) - self.floors.n_buckets * BUCKET_BYTES - _FIXED_BYTES
@@ -113,6 +114,7 @@ class Tally:
             most_terms = most_terms * 3 // 4
         evicted = np.flatnonzero(~survives)
         self.floors.cover(self.table.strings(evicted), self.counts, evicted)
+        self.numbering = object()
         self.table.keep(kept)
         kernels.keep_counts(self.counts, kept)
 

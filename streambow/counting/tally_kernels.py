@@ -4,6 +4,7 @@ import numpy as np
 from numba import float32, uint64
 
 from streambow.kernel.compiler import inlined, kernel
+from streambow.kernel.memory import prefetch
 from streambow.kernel.types import Array
 
 # Counts are floats, for decay; they are exact up to 2**53. Errors are rounded up to fit 32 bits.
@@ -22,6 +23,7 @@ def count(
     for doc in range(len(weights)):
         weight, number = weights[doc], docs_before + doc + 1
         for index in range(max(rows[doc] - first, 0), min(rows[doc + 1] - first, len(terms))):
+            prefetch(counts, terms[uint64(min(index + 32, len(terms) - 1))])
             entry = counts[uint64(terms[uint64(index)])]
             entry.tf += weight
             entry.df += weight * (entry.last_doc != number)

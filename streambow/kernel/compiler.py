@@ -47,11 +47,6 @@ def inlined(function: Callable[..., Any]) -> Any:
     return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
-def bind(compiled: Any, *example: object) -> Callable[..., Any]:
-    """The machine code for arguments typed like `example`, without the dispatcher's type checks."""
-    return compiled.compile(tuple(numba.typeof(argument) for argument in example))
-
-
 class _Announcer(event.Listener):
     def on_start(self, _: event.Event) -> None:
         while compile_listeners:

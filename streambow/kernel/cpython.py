@@ -16,6 +16,7 @@ from streambow.kernel.memory import BYTE, I32, I64, Code, operation
 ASCII = 0  # the width of a string that is all ASCII; others take 1, 2 or 4 bytes a character
 NOT_TEXT = -1
 _UNICODE_SUBCLASS = 1 << 28  # Py_TPFLAGS_UNICODE_SUBCLASS
+_TYPE_AT = object.__basicsize__ - 8  # an object's header ends with its type
 _OBJECT = BYTE.as_pointer()
 
 
@@ -41,8 +42,13 @@ def inspect_text(code: Code, address: Any) -> Any:
     builder, api = code.builder, code.context.get_python_api(code.builder)
     text = _object(code, address)
     result = cgutils.alloca_once_value(builder, ir.ArrayType(I64, 3)([0, 0, NOT_TEXT]))
-    flags = _call(code, "PyType_GetFlags", I32, api.get_type(text))
-    with builder.if_then(cgutils.is_true(builder, builder.and_(flags, I32(_UNICODE_SUBCLASS)))):
+    kind = builder.load(builder.inttoptr(builder.add(address, I64(_TYPE_AT)), _OBJECT.as_pointer()))
+    is_text = builder.icmp_unsigned("==", kind, api.get_c_object("PyUnicode_Type"))
+    is_text = cgutils.alloca_once_value(builder, is_text)
+    with builder.if_then(builder.not_(builder.load(is_text)), likely=False):
+        flags = builder.and_(_call(code, "PyType_GetFlags", I32, kind), I32(_UNICODE_SUBCLASS))
+        builder.store(cgutils.is_true(builder, flags), is_text)
+    with builder.if_then(builder.load(is_text)):
         _, data, length, width, is_ascii, _ = api.string_as_string_size_and_kind(text)
         width = builder.select(cgutils.is_true(builder, is_ascii), I32(ASCII), width)
         fields = [builder.ptrtoint(data, I64), length, builder.zext(width, I64)]

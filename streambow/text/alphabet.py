@@ -52,9 +52,10 @@ class Located(NamedTuple):
 class Tables(NamedTuple):
     units: Array
     wanted: Array  # pages of code points that the kernel met and did not know
-    simple_ascii: bool
-    lowercase: bool
-    words_only: bool
+    # Flags, as integers: numba cannot store a tuple with booleans through a pointer.
+    simple_ascii: int
+    lowercase: int
+    words_only: int
 
 
 class Alphabet:
@@ -65,9 +66,9 @@ class Alphabet:
         self.tables = Tables(
             np.zeros(_CODE_POINTS + _EXPANSIONS, np.int64),
             np.zeros(_CODE_POINTS >> PAGE_SHIFT, np.bool_),
-            purpose in ("word", "text"),
-            lowercase,
-            purpose == "word",
+            int(purpose in ("word", "text")),
+            int(lowercase),
+            int(purpose == "word"),
         )
         self._next_expansion = _CODE_POINTS
         self._lock = threading.Lock()

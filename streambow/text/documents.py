@@ -68,7 +68,8 @@ def _blocks(docs: Any) -> Iterator[list[Any]]:
     expect_many(docs)
     if isinstance(docs, list | tuple):
         for start in range(0, len(docs), BLOCK_DOCS):
-            yield list(docs[start : start + BLOCK_DOCS])
+            part = docs[start : start + BLOCK_DOCS]
+            yield part if type(part) is list else list(part)
         return
     if hasattr(docs, "dtype") and hasattr(docs, "tolist"):  # numpy and pandas iterate slowly
         for start in range(0, len(docs), BLOCK_DOCS):
@@ -101,7 +102,9 @@ def chunks(
             if room < CHUNK_BYTES and first + count < len(block):
                 failure = _convert(block, first + count, position, convert)
                 continue
-            yield Located(block[first : first + count], places, room)
+            yield Located(
+                block if count == len(block) else block[first : first + count], places, room
+            )
             first += count
         if failure:
             raise failure

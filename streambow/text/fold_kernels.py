@@ -128,10 +128,17 @@ def _fold_characters(
     return at, report
 
 
+@inlined
+def _fold_ascii(alphabet: Struct, data: Array, start: int, end: int) -> None:
+    for block in range(start, end, BLOCK):
+        fold_ascii(data, block, alphabet.lowercase, alphabet.words_only)
+
+
 @kernel
 def fold(alphabet: Struct, places: Array, count: int, folded: Struct, reports: Array) -> int:
     """Write the located strings to `folded`, a space on either side of each."""
-    data, overall, at = folded.data, 0, 1
+    data, overall = folded.data, 0
+    at = copied = 1  # from `copied` on lie ASCII strings, which are then folded as one
     data[0] = SPACE
     for index in range(count):
         address, length, width = places[3 * index], places[3 * index + 1], places[3 * index + 2]
@@ -140,14 +147,15 @@ def fold(alphabet: Struct, places: Array, count: int, folded: Struct, reports: A
             if end + PADDING > len(data):
                 return NO_ROOM
             copy_ascii(data, at, address, length)
-            for block in range(at, end, BLOCK):
-                fold_ascii(data, block, alphabet.lowercase, alphabet.words_only)
         else:
+            _fold_ascii(alphabet, data, copied, at)
             end, report = _fold_characters(alphabet, address, length, max(width, 1), data, at)
             if report == NO_ROOM:
                 return NO_ROOM
+            copied = end + 1
         set_span(folded, index, at, end)
         data[uint64(end)] = SPACE
         reports[index] = report
         overall, at = overall | report, end + 1
+    _fold_ascii(alphabet, data, copied, at)
     return overall

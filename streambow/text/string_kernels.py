@@ -5,10 +5,11 @@ from numba import int64, uint32, uint64
 
 from streambow.kernel.compiler import gil_kernel, inlined, kernel
 from streambow.kernel.cpython import set_decoded
-from streambow.kernel.memory import choose, copy16, load32, load64, low_bits
+from streambow.kernel.memory import choose, copy16, load32, load64
 from streambow.kernel.types import Array, Struct
 
 PADDING = 128  # bytes after the last string, so that wide loads and stores need no care
+BYTE_MASKS = np.array([256**count - 1 for count in range(8)] + [-1], np.int64)
 
 _C1, _C2, _C3 = np.uint32(0xCC9E2D51), np.uint32(0x1B873593), np.uint32(0xE6546B64)
 _F1, _F2, _FIVE = np.uint32(0x85EBCA6B), np.uint32(0xC2B2AE35), np.uint32(5)
@@ -29,8 +30,8 @@ def set_span(strings: Struct, index: int, start: int, end: int) -> None:
 
 @inlined
 def leading_bytes(data: Array, start: int, length: int) -> int:
-    """Up to eight bytes as one number."""
-    return load64(data, start) & low_bits(8 * length)
+    """The first eight of `length` bytes, or all of them, as one number."""
+    return load64(data, start) & BYTE_MASKS[uint64(min(length, 8))]
 
 
 @inlined

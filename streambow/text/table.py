@@ -11,9 +11,8 @@ from streambow import sections
 from streambow.kernel.types import Array
 from streambow.text import table_kernels as kernels
 from streambow.text.strings import Strings
-from streambow.text.table_kernels import ARENA, LENGTH_BYTES, LONGEST_INLINE, TERMS
+from streambow.text.table_kernels import ARENA, ARENA_PADDING, LENGTH_BYTES, LONGEST_INLINE, TERMS
 
-ARENA_PADDING = 16
 NO_BUDGET = 2**62
 MAX_TERMS = 2**30
 # Senders choose the words, so they must not be able to choose the slots. No result depends on it.

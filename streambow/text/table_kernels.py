@@ -5,31 +5,41 @@ byte. A longer term's key is its hash, then LONG plus the place in the arena whe
 (four bytes) and its bytes lie.
 """
 
-from numba import uint64
+import numpy as np
+from numba import int64, uint64
 
 from streambow.kernel.compiler import inlined, kernel
-from streambow.kernel.memory import copy16, folded_product, load32, store32
+from streambow.kernel.memory import (
+    copy16,
+    folded_product,
+    load32,
+    load64,
+    prefetch,
+    store32,
+)
 from streambow.kernel.types import Array, Struct
-from streambow.text.string_kernels import copy_bytes, leading_bytes, set_span, span
+from streambow.text.string_kernels import BYTE_MASKS, copy_bytes, leading_bytes, set_span, span
 
 LONGEST_INLINE = 15
 LONG = 1 << 62
 LENGTH_BYTES = 4
+ARENA_PADDING = 16
 TERMS, ARENA = 0, 1  # the places in `table.used`
 ABSENT = -1
+LOOK_AHEAD = 256  # strings
+_LOW_MASKS = BYTE_MASKS[np.arange(16).clip(0, 8)]
+_HIGH_MASKS = BYTE_MASKS[np.arange(-8, 8).clip(0, 8)]
 
 
 @inlined
 def _key(table: Struct, data: Array, start: int, length: int) -> tuple[int, int]:
     if length <= LONGEST_INLINE:
-        high = leading_bytes(data, start + 8, length - 8) | length << 56
-        return leading_bytes(data, start, length), high
-    state = table.seed ^ length
-    for offset in range(0, length, 16):
-        low = leading_bytes(data, start + offset, length - offset)
-        high = leading_bytes(data, start + offset + 8, length - offset - 8)
-        state = folded_product(low ^ table.pepper, high ^ state)
-    return state, LONG
+        low = load64(data, start) & _LOW_MASKS[uint64(length)]
+        return low, load64(data, start + 8) & _HIGH_MASKS[uint64(length)] | length << 56
+    state, last = table.seed ^ length, start + length - 16
+    for at in range(start, last, 16):
+        state = folded_product(load64(data, at) ^ table.pepper, load64(data, at + 8) ^ state)
+    return folded_product(load64(data, last) ^ table.pepper, load64(data, last + 8) ^ state), LONG
 
 
 @inlined
@@ -55,11 +65,11 @@ def _is_in_arena(arena: Array, place: int, data: Array, start: int, length: int)
 
 
 @inlined
-def _probe(table: Struct, strings: Struct, index: int) -> tuple[int, int, int, int]:
+def _probe(table: Struct, strings: Struct, index: int, home: int) -> tuple[int, int, int, int]:
     """A string's number or ABSENT, the slot where the search ended, and its key."""
     start, length = span(strings, index)
     low, high = _key(table, strings.data, start, length)
-    slot = _home(table, low, high)
+    slot = int64(home)
     while True:
         term = table.slots[uint64(slot)] - 1
         if term == ABSENT:
@@ -77,45 +87,67 @@ def _probe(table: Struct, strings: Struct, index: int) -> tuple[int, int, int, i
     return term, slot, low, high
 
 
+@inlined
+def _look_ahead(table: Struct, strings: Struct, first: int, end: int, homes: Array) -> None:
+    """Find some strings' home slots and fetch what lies there, so that cache misses overlap."""
+    for index in range(first, end):
+        start, length = span(strings, index)
+        low, high = _key(table, strings.data, start, length)
+        homes[uint64(index)] = home = _home(table, low, high)
+        prefetch(table.slots, home)
+    for index in range(first, end):
+        prefetch(table.keys, 2 * (table.slots[uint64(homes[uint64(index)])] - 1))
+
+
 @kernel
 def find(table: Struct, strings: Struct, count: int, numbers: Array) -> None:
-    for index in range(count):
-        numbers[uint64(index)] = _probe(table, strings, index)[0]
+    for first in range(0, count, LOOK_AHEAD):
+        end = min(first + LOOK_AHEAD, count)
+        _look_ahead(table, strings, first, end, numbers)
+        for index in range(first, end):
+            numbers[uint64(index)] = _probe(table, strings, index, numbers[uint64(index)])[0]
 
 
 @kernel
 def add(table: Struct, strings: Struct, numbers: Array, term_cost: int, budget: int) -> int:
     """Number the strings, adding new ones, until one does not fit. Returns how many are done."""
-    size, arena_size = table.used[TERMS], table.used[ARENA]
-    done = 0
-    while done < len(numbers):
-        term, slot, low, high = _probe(table, strings, done)
-        if term == ABSENT:
-            start, length = span(strings, done)
-            arena_end = arena_size + (LENGTH_BYTES + length if high == LONG else 0)
-            if (
-                2 * size == len(table.keys)
-                or arena_end + 16 > len(table.arena)
-                or (size + 1) * term_cost + arena_end > budget
-            ):
-                break
-            if high == LONG:
-                store32(table.arena, arena_size, length)
-                copy_bytes(table.arena, arena_size + LENGTH_BYTES, strings.data, start, length)
-                high += arena_size
-            term, size, arena_size = size, size + 1, arena_end
-            table.keys[2 * term], table.keys[2 * term + 1] = low, high
-            table.slots[slot] = size
-        numbers[uint64(done)] = term
-        done += 1
-    table.used[TERMS], table.used[ARENA] = size, arena_size
-    return done
+    for first in range(0, len(numbers), LOOK_AHEAD):
+        end = min(first + LOOK_AHEAD, len(numbers))
+        _look_ahead(table, strings, first, end, numbers)
+        for index in range(first, end):
+            term, slot, low, high = _probe(table, strings, index, numbers[uint64(index)])
+            if term == ABSENT:
+                term, arena_size = table.used[TERMS], table.used[ARENA]
+                start, length = span(strings, index)
+                arena_end = arena_size + (LENGTH_BYTES + length if high == LONG else 0)
+                if (
+                    2 * term == len(table.keys)
+                    or arena_end + ARENA_PADDING > len(table.arena)
+                    or (term + 1) * term_cost + arena_end > budget
+                ):
+                    return index
+                if high == LONG:
+                    store32(table.arena, arena_size, length)
+                    copy_bytes(table.arena, arena_size + LENGTH_BYTES, strings.data, start, length)
+                    high += arena_size
+                table.keys[uint64(2 * term)], table.keys[uint64(2 * term + 1)] = low, high
+                table.slots[uint64(slot)] = table.used[TERMS] = term + 1
+                table.used[ARENA] = arena_end
+            numbers[uint64(index)] = term
+    return len(numbers)
+
+
+@inlined
+def _home_of_term(table: Struct, term: int) -> int:
+    return _home(table, table.keys[uint64(2 * term)], min(table.keys[uint64(2 * term + 1)], LONG))
 
 
 @kernel
 def fill_slots(table: Struct) -> None:
-    for term in range(table.used[TERMS]):
-        slot = _home(table, table.keys[2 * term], min(table.keys[2 * term + 1], LONG))
+    last = table.used[TERMS] - 1
+    for term in range(last + 1):
+        prefetch(table.slots, _home_of_term(table, min(term + 16, last)))
+        slot = _home_of_term(table, term)
         while table.slots[uint64(slot)]:
             slot = _next(table, slot)
         table.slots[uint64(slot)] = term + 1

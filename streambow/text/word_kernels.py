@@ -43,23 +43,23 @@ def _continuation_bytes(data: Array, start: int, length: int) -> int:
 
 @inlined
 def _has_length(data: Array, start: int, length: int, shortest: int, longest: int) -> bool:
-    characters = length - _continuation_bytes(data, start, length)
-    if length > longest or shortest > 2:  # else the first eight bytes tell enough
-        for offset in range(8, length, 8):
-            characters -= _continuation_bytes(data, start + offset, length - offset)
+    if length <= longest and (shortest == 1 or (shortest == 2 and data[uint64(start)] < 0x80)):
+        return length >= shortest  # bytes tell as much as characters would
+    characters = length
+    for offset in range(0, length, 8):
+        characters -= _continuation_bytes(data, start + offset, length - offset)
     return (shortest <= characters) & (characters <= longest)
 
 
 @kernel
 def keep_lengths(words: Struct, rows: Array, n_docs: int, shortest: int, longest: int) -> None:
     """Drop, in place, the words of too few or too many characters."""
-    if shortest <= 1:
-        outliers = 0
-        for index in range(rows[n_docs]):
-            length = span(words, index)[1]
-            outliers |= (length - shortest) | (longest - length)
-        if outliers >= 0:
-            return
+    outliers = 1 - shortest  # negative as soon as a word may have to go
+    for index in range(0 if outliers else rows[n_docs]):
+        length = span(words, index)[1]
+        outliers |= (length - 1) | (longest - length)
+    if outliers >= 0:
+        return
     kept = first = 0
     for doc in range(n_docs):
         for index in range(first, rows[doc + 1]):

@@ -18,6 +18,8 @@ _STRIDE = 0x9E3779B9
 def _slot_of(owners: Struct, column: int) -> int:
     mask = len(owners.slots) - 1
     slot = column & mask
+    if len(owners.slots) >= owners.width:
+        return slot
     while True:
         term = owners.slots[uint64(slot)] - 1
         if term < 0 or owners.columns[uint64(term)] == column:
@@ -28,8 +30,7 @@ def _slot_of(owners: Struct, column: int) -> int:
 @inlined
 def owner_of(owners: Struct, column: int) -> int:
     """The number of the term that owns a column, or -1."""
-    slot = column if len(owners.slots) >= owners.width else _slot_of(owners, column)
-    return owners.slots[uint64(slot)] - 1
+    return owners.slots[uint64(_slot_of(owners, column))] - 1
 
 
 @inlined

@@ -16,12 +16,12 @@ class Entries(NamedTuple):
 
     terms: TermTable
     columns: Array
-    tf: Array  # in the narrowest type that holds them, since many snapshots are retained
+    tf: Array  # 32-bit integers where those hold them, since many snapshots are retained
     df: Array
 
     @classmethod
     def none(cls) -> "Entries":
-        return cls(TermTable.empty(), np.empty(0, np.int32), *np.empty((2, 0), np.uint8))
+        return cls(TermTable.empty(), np.empty(0, np.int32), *np.empty((2, 0), np.uint32))
 
     @property
     def named(self) -> Array:
@@ -50,4 +50,6 @@ class Entries(NamedTuple):
         sections.expect((owned[1:] != owned[:-1]).all(), "two terms own one column")
         tf, df = (sections.array(section, name, np.float64, terms.size) for name in ("tf", "df"))
         listing = terms.listing(np.arange(terms.size))
-        return cls(listing, columns, sections.narrowest(tf), sections.narrowest(df))
+        if all(section[name].dtype == np.uint32 for name in ("tf", "df")):
+            tf, df = tf.astype(np.uint32), df.astype(np.uint32)
+        return cls(listing, columns, tf, df)

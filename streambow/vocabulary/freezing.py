@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streambow import sections
 from streambow.counting.counter import OnlineCounter
+from streambow.counting.tally import Tally
 from streambow.kernel.types import Array
 from streambow.text.table import TermTable
+from streambow.vocabulary import freeze_kernels as kernels
 from streambow.vocabulary.column_kernels import NO_COLUMN, claim
 from streambow.vocabulary.columns import Owners
 from streambow.vocabulary.entries import Entries
-from streambow.vocabulary.freeze_kernels import select
 from streambow.vocabulary.settings import Census, Settings
 from streambow.vocabulary.snapshot import Snapshot
 
@@ -86,28 +86,23 @@ def freeze(
     counter: OnlineCounter, settings: Settings, previous: Snapshot
 ) -> tuple[Snapshot, Turnover]:
     """The caller holds the counter's lock."""
-    table, counts, unit = counter.tally.table, counter.tally.tracked, counter.clock.unit
+    tally, unit = counter.tally, counter.clock.unit
+    table, counts = tally.table, tally.tracked
     terms, ranks = np.empty(table.size, np.int64), np.empty(table.size)
-    size = select(counts, Limits.of(settings, counter), settings.rank_by == "tf", terms, ranks)
-    terms, ranks = _cut(table, terms[:size], ranks[:size], settings.max_features)
+    limits, by_tf = Limits.of(settings, counter), settings.rank_by == "tf"
+    size, total_df, cut_df = kernels.select(counts, limits, by_tf, terms, ranks)
+    terms, ranks = terms[:size], ranks[:size]
+    if size > settings.max_features:
+        kept = _best(table, terms, ranks, settings.max_features)
+        cut_df = counts["df"][terms.compress(~kept)].max(initial=cut_df)
+        terms, ranks = terms.compress(kept), ranks.compress(kept)
 
-    veterans = table.find(previous.entries.terms.strings())  # -1 if evicted: the spare last place
-    old_columns = np.full(table.size + 1, NO_COLUMN, np.int32)
-    old_columns[veterans] = previous.entries.columns
-    columns, blocked = old_columns.take(terms), ranks == np.inf
-    columns[blocked] = NO_COLUMN
-    entrants = np.flatnonzero((columns == NO_COLUMN) & ~blocked)
-    strings = table.strings(terms[entrants])
-    order = strings.sorted_order()
-    order = order[np.argsort(-ranks[entrants[order]], kind="stable")]
-    owners = Owners.of(columns, settings.n_features)
-    claim(previous.owners, owners, entrants[order], strings.take(order))
-
-    chosen = counts.take(terms)
-    tf, df = chosen["tf"] / unit, chosen["df"] / unit
-    n_named = len(terms) - int(np.count_nonzero(blocked))
-    left_out = counts["df"].copy()
-    left_out[terms] = 0
+    veterans = _numbers_in(tally, previous)
+    owners, n_added = _settle_columns(table, terms, ranks, previous, veterans)
+    n_named = int(np.count_nonzero(owners.columns != NO_COLUMN))
+    whole = not counter.half_life and counter.n_tokens < 2**32
+    tf, df = np.empty((2, len(terms)), np.uint32 if whole else np.float64)
+    left_out_df = max(total_df - kernels.read_counts(counts, terms, unit, tf, df), 0.0)
     census = Census(
         previous.version + 1,
         counter.n_docs,
@@ -116,31 +111,54 @@ def freeze(
         counter.clock.age,
         *counter.totals,
         tracked=table.size,
-        cut_df=float(left_out.max(initial=0)) / unit,
-        shared_df=float(left_out.sum()) / unit / (settings.n_features - n_named),
+        cut_df=float(cut_df) / unit,
+        shared_df=left_out_df / unit / (settings.n_features - n_named),
     )
-    entries = Entries(table.listing(terms), columns, *map(sections.narrowest, (tf, df)))
-    snapshot = Snapshot(counter.analyzer, settings, census, entries, owners=owners)
+    entries = Entries(table.listing(terms), owners.columns, tf, df)
+    numbering = tally.numbering, terms
+    snapshot = Snapshot(
+        counter.analyzer, settings, census, entries, owners=owners, numbering=numbering
+    )
 
     faded = census.faded_since(previous.census)
     new_words = census.total_tokens - faded * previous.census.total_tokens
-    tracked = veterans >= 0
-    known_words = counts["tf"][veterans[tracked]].sum() / unit
-    known_words -= faded * previous.entries.tf[tracked].sum(dtype=np.float64)
-    learned = census.n_tokens > previous.census.n_tokens and new_words > 0
-    fallback_share = min(max(1 - float(known_words) / new_words, 0.0), 1.0) if learned else None
-    removed = len(previous) - (n_named - len(entrants))
-    return snapshot, Turnover(len(entrants), removed, fallback_share)
+    fallback_share = None
+    if census.n_tokens > previous.census.n_tokens and new_words > 0:
+        known_words = kernels.gained_tf(counts, veterans, previous.entries.tf, faded * unit) / unit
+        fallback_share = min(max(1 - known_words / new_words, 0.0), 1.0)
+    return snapshot, Turnover(n_added, len(previous) + n_added - n_named, fallback_share)
 
 
-def _cut(table: TermTable, terms: Array, ranks: Array, most: int) -> tuple[Array, Array]:
-    """The blocked terms and the best `most` others, ties going to the term that sorts first."""
-    most += int(np.count_nonzero(ranks == np.inf))
-    if len(terms) <= most:
-        return terms, ranks
+def _numbers_in(tally: Tally, snapshot: Snapshot) -> Array:
+    """The tally's number for each of the snapshot's terms, or -1."""
+    numbering, numbers = snapshot.numbering
+    if numbering is tally.numbering:
+        return numbers
+    return tally.table.find(snapshot.entries.terms.strings()).astype(np.int64)
+
+
+def _settle_columns(
+    table: TermTable, terms: Array, ranks: Array, previous: Snapshot, veterans: Array
+) -> tuple[Owners, int]:
+    """Gives the new owners, and the number of terms that entered."""
+    old_columns = np.full(table.size + 1, NO_COLUMN, np.int32)  # the spare place takes the -1s
+    old_columns[veterans] = previous.entries.columns
+    columns, blocked = old_columns.take(terms), ranks == np.inf
+    columns[blocked] = NO_COLUMN
+    entrants = np.flatnonzero((columns == NO_COLUMN) & ~blocked)
+    strings = table.strings(terms[entrants])
+    order = strings.sorted_order()
+    order = order[np.argsort(-ranks[entrants[order]], kind="stable")]
+    owners = Owners.of(columns, previous.n_features)
+    claim(previous.owners, owners, entrants[order], strings.take(order))
+    return owners, len(entrants)
+
+
+def _best(table: TermTable, terms: Array, ranks: Array, most: int) -> Array:
+    """A mask of the blocked terms and the best `most` others, ties in sorted order."""
+    most = min(most + int(np.count_nonzero(ranks == np.inf)), len(terms))
     lowest = np.partition(ranks, -most)[-most]
     kept, tied = ranks > lowest, np.flatnonzero(ranks == lowest)
     order = table.strings(terms[tied]).sorted_order()
     kept[tied[order[: most - np.count_nonzero(kept)]]] = True
-    places = np.flatnonzero(kept)
-    return terms[places], ranks[places]
+    return kept

@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from streambow.kernel.compiler import bind
+from streambow.kernel.binding import Pinned, bind
 from streambow.kernel.types import Array
 from streambow.text import table_kernels
 from streambow.text.alphabet import Located, Tables
@@ -56,11 +57,14 @@ class Layout(NamedTuple):
             return by_steps
         stops = scanner.stops or Stops.of([])
         rule = _Rule(scanner.alphabet.tables, stops, *scanner.lengths, *scanner.ngram_range)
-        kernel = bind(single_kernels.transform_one, 0, 0, True, rule, self, _own.workbench)
+        shared = Pinned((rule, self))
+        kernel = bind(single_kernels.transform_one, 0, 0, True, shared, _own.workbench)
 
         def in_one_call(doc: Document, fallback: bool) -> dict[int, float]:
             row: dict[int, float] = {}
-            if kernel(id(doc), id(row), can_fall_back and fallback, rule, self, _own.workbench):
+            if kernel(
+                id(doc), id(row), can_fall_back and fallback, shared.address, _own.workbench.address
+            ):
                 return row
             return by_steps(doc, fallback)
 
@@ -89,18 +93,21 @@ class _Workbench(NamedTuple):
 
 
 class _PerThread(threading.local):
-    def __init__(self) -> None:
+    @cached_property
+    def workbench(self) -> Pinned:
         size = _WORKBENCH_BYTES  # a byte can make no more than one word
-        self.workbench = _Workbench(
-            np.empty(3, np.int64),
-            np.empty(1, np.uint8),
-            np.empty(2, np.int64),
-            Strings.empty(size, size),
-            Strings.empty(size, size),
-            key_array(size),
-            key_array(size),
-            Block.empty(1, size),
-            size,
+        return Pinned(
+            _Workbench(
+                np.empty(3, np.int64),
+                np.empty(1, np.uint8),
+                np.empty(2, np.int64),
+                Strings.empty(size, size),
+                Strings.empty(size, size),
+                key_array(size),
+                key_array(size),
+                Block.empty(1, size),
+                size,
+            )
         )
 
 

@@ -11,10 +11,9 @@ from streambow.vocabulary.row_kernels import add_up, place, weigh
 
 
 @gil_kernel
-def transform_one(
-    text: int, row: int, fallback: bool, rule: Struct, layout: Struct, bench: Struct
-) -> bool:
+def transform_one(text: int, row: int, fallback: bool, shared: Struct, own: Struct) -> bool:
     """Fill the dict `row`. False if the text does not fit the workbench or needs Python's help."""
+    (rule, layout), bench = shared[0], own[0]
     if locate_one(text, bench.places, 0) < 0:
         return False
     if fold(rule.alphabet, bench.places, 1, bench.words, bench.reports):

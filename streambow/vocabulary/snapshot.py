@@ -31,7 +31,7 @@ from streambow.vocabulary.weights import Weights
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
-_DERIVED = ("owners", "layout", "make_row", "vocabulary")
+_DERIVED = ("owners", "layout", "make_row", "numbering", "vocabulary")
 
 
 class Snapshot(TextTransformer):
@@ -50,6 +50,8 @@ class Snapshot(TextTransformer):
     census: Census
     entries: Entries
     is_compact: bool
+    # The terms' numbers in the tally that they came from, which spare the next freeze a search.
+    numbering: tuple[object, Any] = None, None
 
     def __init__(
         self,

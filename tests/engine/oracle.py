@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections import Counter
+from itertools import pairwise
 
 import mmh3
 
@@ -45,7 +46,7 @@ def words(text, lowercase=True):
     found = []
     for paired, characters in runs:
         if paired and len(characters) > 1:
-            found += map("".join, zip(characters, characters[1:], strict=False))
+            found += map("".join, pairwise(characters))
         else:
             found.append("".join(characters))
     return found
