@@ -10,9 +10,12 @@ from streambow.kernel.types import Array
 from streambow.vocabulary.entries import Entries
 from streambow.vocabulary.settings import Census
 
-PRIOR_DOCS = 2.0  # of each term, spread over the two periods in proportion to their sizes
-# Tens of thousands of terms are tested at once, so the usual two would let noise through.
-STANDARD_ERRORS = 3.0
+# Each term is given this many documents in the shorter period, and the same share of the longer.
+PRIOR_DOCS = 0.75
+# Tens of thousands of terms are tested at once, so the usual 5% would let noise through.
+DOUBT = 0.001
+# In a long stream even the slightest drift of `the` is certain.
+LEAST_FACTOR = 1.1
 
 
 class Diff(NamedTuple):
@@ -23,9 +26,10 @@ class Diff(NamedTuple):
 
 class Trend(NamedTuple):
     term: str
-    score: float  # the change in log-odds that is certain; negative for a fall
+    score: float  # its share of documents surely changed by 2 ** score or more; negative for a fall
     before: float  # documents with the term up to the older snapshot
     since: float  # and after it
+    estimated: bool  # one snapshot lacks the term, so the counts understate the change
 
 
 class Trends(NamedTuple):
@@ -41,16 +45,16 @@ def diff(newer: Mapping[str, int], older: Mapping[str, int]) -> Diff:
 
 
 def trending(new: Entries, now: Census, old: Entries, then: Census, n: int | None) -> Trends:
-    """Rank by the end of the log-odds ratio's confidence interval that is nearest to no change.
+    """Rank by the end of the share ratio's credible interval that is nearest to no change.
 
-    A very common word has a small ratio and a rare one a wide interval, so neither comes first.
+    A very common word has a ratio near 1 and a rare one a wide interval, so neither comes first.
     """
     limit = None if n is None else options.integer("n", n, 0)
     if then.n_docs > now.n_docs:
         raise ValueError(f"version {then.version} is newer than {now.version}: swap the two")
     faded = now.faded_since(then)
     docs_since = max(now.total_docs - faded * then.total_docs, 0.0)
-    if not then.total_docs or not docs_since:
+    if not then.total_docs or not docs_since or then.n_docs == now.n_docs:
         return Trends([], [], then.total_docs, docs_since)
 
     terms, old_places = new.terms.searchable().with_all(old.terms.strings())
@@ -62,24 +66,38 @@ def trending(new: Entries, now: Census, old: Entries, then: Census, n: int | Non
     before[: len(new.df)] = np.minimum(new.df / steady, then.cut_df)
     before[old_places] = old.df
     total[len(new.df) :] = np.minimum(before[len(new.df) :] * steady, now.cut_df)
-    since = np.clip(total - faded * before, 0, docs_since)
+    since = np.minimum(total - faded * before, docs_since)
+    # A count that shrank faster than decay explains was evicted meanwhile, and tells nothing.
+    known = since > -1e-3 * before
+    since = since.clip(0)
+    estimated = np.ones(terms.size, np.bool_)
+    estimated[old_places[old_places < len(new.df)]] = False
 
-    prior = PRIOR_DOCS / (then.total_docs + docs_since)
-    odds_before, variance_before = _log_odds(before, then.total_docs, prior)
-    odds_since, variance_since = _log_odds(since, docs_since, prior)
-    change = odds_since - odds_before
-    margin = STANDARD_ERRORS * np.sqrt(variance_before + variance_since)
-    scores = np.sign(change) * np.maximum(abs(change) - margin, 0)
-
-    def best(signed: Array) -> list[Trend]:
-        places = np.flatnonzero(signed > 0)
-        places = places[np.argsort(-signed[places], kind="stable")][:limit]
-        numbers = (values[places].tolist() for values in (scores, before, since))
+    def best(sign: int, factors: Array) -> list[Trend]:
+        places = np.flatnonzero((factors > LEAST_FACTOR) & known)
+        places = places[np.argsort(-factors[places], kind="stable")][:limit]
+        columns = (sign * np.log2(factors[places]), before[places], since[places])
+        numbers = (values.tolist() for values in (*columns, estimated[places]))
         return list(map(Trend, terms.strings(places).decode(), *numbers))
 
-    return Trends(best(scores), best(-scores), then.total_docs, docs_since)
+    rising = best(1, _sure_factors(since, docs_since, before, then.total_docs))
+    falling = best(-1, _sure_factors(before, then.total_docs, since, docs_since))
+    return Trends(rising, falling, then.total_docs, docs_since)
 
 
-def _log_odds(hits: Array, docs: float, prior: float) -> tuple[Array, Array]:
-    present, absent = hits + prior * docs, np.maximum(docs - hits, 0) + prior * docs
-    return np.log(present / absent), 1 / present + 1 / absent
+def _sure_factors(hits: Array, docs: float, other_hits: Array, other_docs: float) -> Array:
+    """How many times the other period's share each term's share surely is; 0 if it is no more.
+
+    The part of a term's documents that falls in one period has a beta posterior. Unlike a normal
+    approximation, its quantile holds for a term that one period never saw.
+    """
+    from scipy.special import betaincinv
+
+    prior = PRIOR_DOCS / min(docs, other_docs)
+    higher = hits / docs > LEAST_FACTOR * other_hits / other_docs
+    # Most terms are rare and have the same few counts.
+    pairs, places = np.unique(hits[higher] + 1j * other_hits[higher], return_inverse=True)
+    part = betaincinv(pairs.real + prior * docs, pairs.imag + prior * other_docs, DOUBT)
+    factors = np.zeros(len(hits))
+    factors[higher] = (part / (1 - part) * other_docs / docs)[places]
+    return factors
