@@ -1,0 +1,28 @@
+"""The `report` subcommand."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streambow.cli import options, output
+from streambow.cli.app import command
+from streambow.cli.queries import load
+
+
+@command
+def report(
+    state: options.State,
+    out: Annotated[Path, typer.Option(metavar="FILE.html", help="The page to write.")],
+    title: Annotated[
+        str | None, typer.Option(help="The page's heading. Default: the state's file name.")
+    ] = None,
+) -> None:
+    """Draw a state's history, trends and vocabulary on one HTML page that works offline."""
+    from streambow.report import write
+
+    vec = load(state)
+    if out.exists() and out.samefile(state):
+        raise ValueError(f"--out is the state itself, {state}: name another file")
+    write(vec, out, title or state.name)
+    output.log.info(f"wrote {out}")
