@@ -1,0 +1,7 @@
+"""How does an archive too large for one machine get counted? In partitions, on Dask's workers."""
+
+from streambow.dask.counting import count
+from streambow.dask.reading import read
+from streambow.dask.rows import transform
+
+__all__ = ["count", "read", "transform"]
