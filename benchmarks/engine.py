@@ -49,7 +49,7 @@ def ours_one_by_one(docs: list[str], **options: object) -> None:
 
 
 def river_one_by_one(docs: list[str], **options: object) -> None:
-    options |= {"tokenizer_pattern": WORD, "strip_accents": False}
+    options = {"tokenizer_pattern": WORD, "strip_accents": False} | options
     bag, tfidf = BagOfWords(**options), TFIDF(**options)
     for doc in docs:
         bag.transform_one(doc)

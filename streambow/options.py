@@ -13,7 +13,7 @@ MIN_MEMORY = 512
 
 
 def is_integer(value: object) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
 
 
 def bad_option(name: str, value: object, expected: str) -> ValueError:

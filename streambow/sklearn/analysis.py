@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 import sklearn
 from sklearn.feature_extraction.text import (
     CountVectorizer,
@@ -33,6 +33,8 @@ ANALYSIS_HOOKS = (
     "_char_wb_ngrams",
     "_white_spaces",
 )
+_hooks_of = attrgetter(*ANALYSIS_HOOKS)
+_STANDARD_HOOKS = _hooks_of(CountVectorizer)
 _SHORTEST_WORD = {
     flags + pattern: shortest
     for flags in ("", "(?u)")
@@ -61,19 +63,26 @@ class SklearnAlphabet(Alphabet):
 _alphabet = cache(SklearnAlphabet)
 
 
-@lru_cache(maxsize=16)
-def _stops(words: frozenset[object]) -> Stops:
-    return Stops.of([word] for word in words if isinstance(word, str))
+@lru_cache(maxsize=32)
+def _scanner(
+    alphabet: Alphabet, stop_words: frozenset[Any], shortest: int, *ngram_range: int
+) -> Scanner:
+    entries = [[word] for word in stop_words if isinstance(word, str)]
+    return Scanner(
+        alphabet,
+        stops=Stops.of(entries) if entries else None,
+        lengths=(shortest, NO_LIMIT),
+        ngram_range=(int(ngram_range[0]), int(ngram_range[1])),
+    )
 
 
 def _kernels_can_analyze(vectorizer: Any) -> bool:
-    kind, own = type(vectorizer), vars(vectorizer)
-    for hook in ANALYSIS_HOOKS:
-        if hook in own or getattr(kind, hook) is not getattr(CountVectorizer, hook):
-            return False
+    if _hooks_of(type(vectorizer)) != _STANDARD_HOOKS or vars(vectorizer).keys() & ANALYSIS_HOOKS:
+        return False
     if callable(vectorizer.analyzer):
         return False
-    if not all(is_integer(n) and 1 <= n < NO_LIMIT for n in vectorizer.ngram_range):
+    shortest, longest = vectorizer.ngram_range
+    if not (is_integer(shortest) and is_integer(longest) and 1 <= shortest <= longest < NO_LIMIT):
         return False
     return vectorizer.analyzer != "word" or (
         vectorizer.tokenizer is None and vectorizer.token_pattern in _SHORTEST_WORD
@@ -93,11 +102,11 @@ def scan(vectorizer: Any, docs: Any, analyze: Callable[[Any], Any]) -> Iterator[
         decoded = map(vectorizer.decode, docs) if vectorizer.input == "content" else docs
         docs, lowercase, strip_accents = map(vectorizer.build_preprocessor(), decoded), False, None
     stop_words = vectorizer.get_stop_words() if vectorizer.analyzer == "word" else None
-    scanner = Scanner(
+    scanner = _scanner(
         _alphabet(vectorizer.analyzer, lowercase, strip_accents),
-        stops=_stops(frozenset(stop_words)) if stop_words else None,
-        lengths=(_SHORTEST_WORD.get(vectorizer.token_pattern, 1), NO_LIMIT),
-        ngram_range=(int(vectorizer.ngram_range[0]), int(vectorizer.ngram_range[1])),
+        frozenset(stop_words or ()),
+        _SHORTEST_WORD.get(vectorizer.token_pattern, 1),
+        *vectorizer.ngram_range,
     )
 
     def convert(doc: object, position: int) -> str:
@@ -126,6 +135,7 @@ def token_chunks(
         yield tokens, np.array(rows)
 
 
-def sparse_container() -> Any:
-    wants_array = sklearn.get_config().get("sparse_interface") == "sparray"
-    return scipy.sparse.csr_array if wants_array else scipy.sparse.csr_matrix
+def sparse_container() -> str:
+    return (
+        "csr_array" if sklearn.get_config().get("sparse_interface") == "sparray" else "csr_matrix"
+    )

@@ -2,50 +2,34 @@
 
 import operator
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import count, repeat
+from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Any
 
 import numpy as np
 from sklearn.feature_extraction import text
 
 from streambow.kernel.types import Array
-from streambow.sklearn import analysis
+from streambow.sklearn import analysis, lookup
 from streambow.text.alphabet import pack
-from streambow.text.strings import Terms
+from streambow.text.strings import Strings, Terms
 from streambow.text.table import TermTable
-from streambow.vocabulary.column_kernels import NO_COLUMN
 from streambow.vocabulary.matrix import Block, MatrixBuilder
 
-_MOST_REMEMBERED = 2**20  # distinct terms whose columns one `transform` keeps
-_FEW_TERMS = 1000  # below this, Python sorts faster than numpy starts
+
+def _ranks(terms: Strings) -> Array:
+    ranks = np.empty(terms.size, np.int32)
+    ranks[terms.sorted_order()] = np.arange(terms.size)
+    return ranks
 
 
-def _columns(vocabulary: Mapping[Any, int], terms: list[Any]) -> Array:
-    return np.fromiter(map(vocabulary.get, terms, repeat(NO_COLUMN)), np.int32, len(terms))
-
-
-def _blocks_learning(chunks: Iterable[Terms], vocabulary: dict[Any, int]) -> Iterator[Block]:
+def _count_new_terms(chunks: Iterable[Terms], builder: MatrixBuilder) -> Strings:
+    """The distinct terms, in the order of their columns, which is the order first seen."""
     table = TermTable.empty()
     for terms in chunks:
         table, numbers = table.with_all(terms.strings)
-        yield Block.from_columns(numbers, terms.rows)
-    vocabulary.update(zip(table.strings().decode(), count()))
-
-
-def _blocks_looking_up(chunks: Iterable[Terms], vocabulary: Mapping[Any, int]) -> Iterator[Block]:
-    """The user may edit `vocabulary_` at any time, so each call asks it, once a distinct term."""
-    table, columns = TermTable.empty(), np.empty(0, np.int32)
-    for terms in chunks:
-        if table.size > _MOST_REMEMBERED:
-            table = TermTable.empty()
-        known = table.size
-        table, numbers = table.with_all(terms.strings)
-        if len(columns) < table.size:
-            columns = np.concatenate([columns, np.empty(table.capacity, np.int32)])
-        new = table.strings(np.arange(known, table.size)).decode()
-        columns[known : table.size] = _columns(vocabulary, new)
-        yield Block.from_columns(columns.take(numbers), terms.rows)
+        builder.append(Block.from_columns(numbers, terms.rows))
+    return table.strings()
 
 
 def _blocks_of_tokens(
@@ -55,11 +39,17 @@ def _blocks_of_tokens(
     numbers: dict[Any, int] = defaultdict(count().__next__)
     for tokens, rows in chunks:
         if fixed:
-            columns = _columns(vocabulary, tokens)
+            columns = lookup.columns_of(vocabulary, tokens)
         else:
             columns = np.fromiter(map(numbers.__getitem__, tokens), np.int32, len(tokens))
         yield Block.from_columns(columns, rows)
     vocabulary.update(numbers)
+
+
+def _renumber(matrix: Any, columns: Array) -> None:
+    """Rows keep their order, as scikit-learn's do, so that sums over them round alike."""
+    matrix.indices = columns.astype(matrix.indices.dtype)[matrix.indices]
+    matrix.has_sorted_indices = False
 
 
 class CountVectorizer(text.CountVectorizer):
@@ -67,33 +57,39 @@ class CountVectorizer(text.CountVectorizer):
 
     def _count_vocab(self, raw_documents: Any, fixed_vocab: bool) -> tuple[dict[Any, int], Any]:
         vocabulary = self.vocabulary_ if fixed_vocab else {}
-        analyze = self.build_analyzer()
-        chunks = analysis.scan(self, raw_documents, analyze)
-        if chunks is None:
-            tokens = analysis.token_chunks(raw_documents, analyze)
-            blocks = _blocks_of_tokens(tokens, vocabulary, fixed_vocab)
-        else:
-            blocks = (_blocks_looking_up if fixed_vocab else _blocks_learning)(chunks, vocabulary)
+        analyze, expected_docs = self.build_analyzer(), operator.length_hint(raw_documents)
         dtype = self.dtype if self.dtype in analysis.FAST_DTYPES else np.intc
-        builder = MatrixBuilder(operator.length_hint(raw_documents), dtype)
-        for block in blocks:
-            builder.append(block)
+        builder, ranks = MatrixBuilder(expected_docs, dtype), None
+        if (chunks := analysis.scan(self, raw_documents, analyze)) is None:
+            tokens = analysis.token_chunks(raw_documents, analyze)
+            builder.extend(_blocks_of_tokens(tokens, vocabulary, fixed_vocab))
+        elif fixed_vocab:
+            builder.extend(lookup.blocks(self, chunks, expected_docs))
+        else:  # sorted at once, which spares filling the dict twice
+            terms = _count_new_terms(chunks, builder)
+            ranks = _ranks(terms)
+            vocabulary = dict(zip(terms.decode(), ranks.tolist(), strict=True))
         if not vocabulary:
             raise ValueError("empty vocabulary; perhaps the documents only contain stop words")
         matrix = builder.finish(len(vocabulary), analysis.sparse_container())
-        return vocabulary, matrix.astype(dtype if self.dtype is None else self.dtype, copy=False)
+        if self.dtype is not None and self.dtype is not dtype:
+            matrix = matrix.astype(self.dtype)
+        if ranks is not None:
+            _renumber(matrix, ranks)
+            matrix.has_sorted_features = True  # the selection of columns gives a new matrix
+        return vocabulary, matrix
 
     def _sort_features(self, X: Any, vocabulary: dict[Any, int]) -> Any:
-        if len(vocabulary) < _FEW_TERMS or set(map(type, vocabulary)) != {str}:
-            X = super()._sort_features(X, vocabulary)
-        else:
-            terms = list(vocabulary)
-            ranks, moves = np.empty((2, len(terms)), X.indices.dtype)
-            ranks[pack(terms).sorted_order()] = np.arange(len(terms))
-            moves[np.fromiter(vocabulary.values(), np.int64, len(terms))] = ranks
-            vocabulary.update(zip(terms, ranks.tolist(), strict=True))
-            X.indices = moves[X.indices]
-        X.has_sorted_indices = False  # as scikit-learn leaves them, so that sums round alike
+        if vars(X).pop("has_sorted_features", False):
+            return X
+        if set(map(type, vocabulary)) != {str}:
+            X.has_sorted_indices = False
+            return super()._sort_features(X, vocabulary)
+        terms = list(vocabulary)
+        ranks, moves = _ranks(pack(terms)), np.empty(len(terms), np.int64)
+        moves[np.fromiter(vocabulary.values(), np.int64, len(terms))] = ranks
+        vocabulary.update(zip(terms, ranks.tolist(), strict=True))
+        _renumber(X, moves)
         return X
 
     def _limit_features(

@@ -24,9 +24,7 @@ class HashingVectorizer(text.HashingVectorizer, auto_wrap_output_keys=None):  # 
         if isinstance(X, str) or not usual_width or self.dtype not in analysis.FAST_DTYPES:
             return super().transform(X)
         self._validate_ngram_range()
-        builder = MatrixBuilder(operator.length_hint(X), self.dtype)
-        for block in self._blocks(X):
-            builder.append(block)
+        builder = MatrixBuilder(operator.length_hint(X), self.dtype).extend(self._blocks(X))
         if not builder.n_docs:
             return super().transform([])
         matrix = builder.finish(self.n_features, analysis.sparse_container())

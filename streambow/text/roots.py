@@ -42,8 +42,10 @@ class Roots:
     def _look_up(self, known: int) -> None:
         size = self._words.size
         words = self._words.strings(np.arange(known, size)).decode()
-        pairs = zip(self._rewrite(words), words, strict=True)
-        new = self._alphabet.fold_all([root or word for root, word in pairs])
+        roots = self._rewrite(words)
+        if not all(roots):
+            roots = [root or word for root, word in zip(roots, words, strict=True)]
+        new = self._alphabet.fold_all(roots)
         start, end = self._bytes, self._bytes + int(new.bounds[-1])
         if size > self._roots.size or end + PADDING > len(self._roots.data):
             old, self._roots = self._roots, Strings.empty(2 * size, 2 * end)

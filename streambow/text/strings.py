@@ -8,6 +8,8 @@ from streambow.kernel.types import Array
 from streambow.text import string_kernels as kernels
 from streambow.text.string_kernels import PADDING
 
+_FEW = 128  # Python sorts fewer strings than this before numpy has started
+
 
 class Strings(NamedTuple):
     """UTF-8 strings. They may overlap, as n-grams do."""
@@ -61,6 +63,8 @@ class Strings(NamedTuple):
 
     def sorted_order(self) -> Array:
         """The indexes that put distinct strings in code point order."""
+        if self.size < _FEW:
+            return np.array(sorted(range(self.size), key=self.decode().__getitem__), np.int64)
         order = np.arange(self.size)
         tied: Array = order.copy()
         groups: Array = np.zeros(self.size, np.int64)
@@ -68,7 +72,9 @@ class Strings(NamedTuple):
         while len(tied):  # seven bytes a round, among the strings that agree so far
             digits = np.empty(len(tied), np.int64)
             kernels.read_digits(self, order[tied], depth, digits)
-            moves = np.lexsort((digits, groups)) if depth else digits.argsort()
+            moves = digits.argsort()
+            if depth:  # as np.lexsort would, which is several times slower
+                moves = moves[np.sort(groups[moves] << 32 | np.arange(len(moves))) & 2**32 - 1]
             order[tied], digits = order[tied[moves]], digits[moves]
             follows = np.zeros(len(tied) + 1, np.bool_)
             follows[1:-1] = (digits[1:] == digits[:-1]) & (groups[1:] == groups[:-1])

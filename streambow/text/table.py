@@ -86,7 +86,8 @@ class TermTable(NamedTuple):
 
     def with_all(self, strings: Strings) -> tuple["TermTable", Array]:
         """Add all the strings. Gives this table or a larger one, and the strings' numbers."""
-        table, numbers = self, self.add(strings)
+        table = self if self.capacity else self.empty(min(strings.size, 2**13), 2**12)
+        numbers = table.add(strings)
         while len(numbers) < strings.size:
             rest = strings.between(len(numbers), strings.size)
             needed = table.arena_size + arena_cost(rest.bounds[1] - rest.bounds[0])

@@ -16,13 +16,14 @@ from streambow.kernel.types import Array
 from streambow.text import documents
 from streambow.text.analyzer import Analyzer, checked_analyzer
 from streambow.text.documents import Document
+from streambow.text.strings import Terms
 from streambow.vectorizer.batches import Batch, Batcher
 from streambow.vectorizer.history import History
 from streambow.vectorizer.learner import Learner
 from streambow.vectorizer.schedule import Schedule
 from streambow.vocabulary.estimator import TextTransformer
 from streambow.vocabulary.freezing import warn_if_cramped
-from streambow.vocabulary.matrix import thread_count
+from streambow.vocabulary.matrix import MatrixBuilder, thread_count
 from streambow.vocabulary.settings import Settings
 from streambow.vocabulary.snapshot import Snapshot
 
@@ -134,8 +135,12 @@ class StreamVectorizer(TextTransformer):
         self, docs: Iterable[Document], y: object = None, times: Iterable[Time] | None = None
     ) -> "StreamVectorizer":
         """Start afresh, learn all the documents and freeze once. If that fails, nothing changes."""
+        return self._fit(checked_analyzer(self.analyzer).scanner.chunks(docs), Times(times, docs))
+
+    def _fit(self, chunks: Iterable[Terms], times: Times) -> "StreamVectorizer":
         learner = self._new_learner()
-        learner.counter.update_many(docs, times)
+        for terms, seconds in times.beside(chunks):
+            learner.counter.learn_terms(terms, seconds)
         learner.freeze()
         self._learner, self.ledger, self._outdated = learner, {}, []
         return self
@@ -143,9 +148,13 @@ class StreamVectorizer(TextTransformer):
     def fit_transform(
         self, docs: Iterable[Document], y: object = None, times: Iterable[Time] | None = None
     ) -> "csr_matrix":
-        if isinstance(docs, Iterator):
-            docs = list(docs)
-        return self.fit(docs, y, times).transform(docs)
+        scanner = checked_analyzer(self.analyzer).scanner
+        if scanner.tokenizer is None and scanner.roots is None:  # scanning twice beats keeping
+            docs = list(docs) if isinstance(docs, Iterator) else docs
+            return self.fit(docs, y, times).transform(docs)
+        chunks = list(scanner.chunks(docs))
+        rows = map(self._fit(chunks, Times(times, docs)).snapshot.layout.rows, chunks)
+        return MatrixBuilder(self.counter.n_docs).extend(rows).finish(self.snapshot.n_features)
 
     def stream(
         self, docs: Iterable[Document], batch_size: int = 1000, times: Iterable[Time] | None = None

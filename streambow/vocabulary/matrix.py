@@ -1,8 +1,10 @@
 """Blocks of rows, and the sparse matrix that they add up to."""
 
+import copy
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 Item = TypeVar("Item")
+_FEW_ROWS = 2**12
 _MOST_GUESSED = 2**27  # values reserved on a guess alone
 
 
@@ -70,6 +73,11 @@ class MatrixBuilder:
         self._indices[start : self._size] = block.indices[:count]
         self._ends.append(block.indptr[1:] + start)
 
+    def extend(self, blocks: Iterable[Block]) -> "MatrixBuilder":
+        for block in blocks:
+            self.append(block)
+        return self
+
     def _grow(self, filled: int) -> None:
         room = self._size
         if self.n_docs != self._expected_docs:  # memory that is never written costs nothing
@@ -79,17 +87,26 @@ class MatrixBuilder:
         data[:filled], indices[:filled] = self._data[:filled], self._indices[:filled]
         self._data, self._indices = data, indices
 
-    def finish(self, width: int, container: Any = None) -> "csr_matrix":
-        import scipy.sparse  # slow to import, and counting does without it
-
+    def finish(self, width: int, container: str = "csr_matrix") -> "csr_matrix":
         for values in (self._data, self._indices):
             values.resize(self._size, refcheck=False)
         indptr = np.concatenate(self._ends, dtype=np.int32 if self._size < 2**31 else np.int64)
-        indices = self._indices.astype(indptr.dtype, copy=False)
-        container = container or scipy.sparse.csr_matrix
-        matrix = container((self._data, indices, indptr), shape=(self.n_docs, width))
+        make = _cached_blank if self.n_docs <= _FEW_ROWS else _blank
+        matrix = copy.copy(make(container, self.n_docs, width))
+        matrix.data, matrix.indptr = self._data, indptr
+        matrix.indices = self._indices.astype(indptr.dtype, copy=False)
         matrix.has_canonical_format = True
         return matrix
+
+
+def _blank(container: str, n_docs: int, width: int) -> Any:
+    import scipy.sparse  # slow to import, and counting does without it
+
+    return getattr(scipy.sparse, container)((n_docs, width))
+
+
+# scipy's constructor takes longer than vectorizing ten messages.
+_cached_blank = lru_cache(maxsize=64)(_blank)
 
 
 def thread_count(n_jobs: Any) -> int:

@@ -140,10 +140,7 @@ class Snapshot(TextTransformer):
                 documents.chunks(docs),
                 threads,
             )
-        builder = MatrixBuilder(operator.length_hint(docs))
-        for block in blocks:
-            builder.append(block)
-        return builder.finish(self.n_features)
+        return MatrixBuilder(operator.length_hint(docs)).extend(blocks).finish(self.n_features)
 
     def transform_one(self, doc: Document, fallback: bool = True) -> dict[int, float]:
         return self.make_row(doc, fallback)

@@ -85,6 +85,7 @@ def test_no_difference_on_any_text_and_options(name, data, docs, later):
 @pytest.mark.parametrize("options", [{}, {"ngram_range": (1, 2)}, {"analyzer": str.split}])
 def test_no_difference_across_many_chunks(name, options):
     assert_same(name, options, stream(0, 9000), stream(1, 9000))
+    assert_same(name, options, stream(0, 9000), ["w5 é1"] + [""] * 5000 + ["w2 w5"])
 
 
 @pytest.mark.parametrize("name", ours.__all__)
@@ -112,7 +113,7 @@ def test_a_subclass_keeps_its_own_analysis():
 
 def test_an_edited_or_unpickled_vocabulary_is_followed():
     vectorizer = pickle.loads(pickle.dumps(ours.CountVectorizer().fit(["jam tea"])))
-    vectorizer.transform(["tea"])
+    vectorizer.transform(["tea tea tea"])
     vectorizer.vocabulary_["fig"] = vectorizer.vocabulary_.pop("tea")
     assert vectorizer.transform(["fig fig tea"]).toarray().tolist() == [[0, 2]]
 

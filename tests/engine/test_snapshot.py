@@ -71,7 +71,7 @@ def test_before_the_first_freeze_rows_are_hashed_in_canonical_form_at_every_leng
 
 @given(st.sets(st.text("a\0é𝐀", max_size=3).map(lambda end: "aaaaaa" * len(end) + end)))
 def test_terms_sort_as_python_sorts_them(terms):
-    terms = list(terms)
+    terms = [f"{start}{term}" for start in range(100, 140) for term in terms]
     assert [terms[index] for index in pack(terms).sorted_order()] == sorted(terms)
 
 

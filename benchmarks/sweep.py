@@ -1,0 +1,158 @@
+"""Every Python interface on inputs that nothing was tuned to, against the best peer for each."""
+
+import random
+import re
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import Stemmer
+from lenlp import sparse as lenlp
+from sklearn.feature_extraction import text as theirs
+
+from benchmarks import engine
+from benchmarks.harness import Row, best_times, race, texts
+from streambow import Analyzer, OnlineCounter, StreamVectorizer
+from streambow import sklearn as ours
+
+
+def shuffled_words(language: str, n_docs: int) -> list[str]:
+    """More text than the corpus has: its sentences' pieces, recombined."""
+    rng, source = random.Random(0), texts(language)
+    if language == "zh":
+        pieces = [doc[at : at + 8] for doc in source for at in range(0, len(doc), 8)]
+        return ["，".join(rng.choices(pieces, k=5)) for _ in range(n_docs)]
+    words = " ".join(source).split()
+    return [" ".join(rng.choices(words, k=18)) for _ in range(n_docs)]
+
+
+def unique_words(n_words: int, repeats: int = 1) -> list[str]:
+    docs = [" ".join(f"w{n * 7919:x}" for n in range(at, at + 20)) for at in range(0, n_words, 20)]
+    return docs * repeats
+
+
+def inputs() -> Iterator[tuple[str, list[str], dict]]:
+    chat, news = texts("chat"), texts("news")
+    yield "10 messages", chat[5000:5010], {}
+    yield "20-byte messages", [doc[:20] for doc in chat], {}
+    yield "one 50 MB document", [(" ".join(news) * 2)[:50_000_000]], {}
+    yield "Russian", shuffled_words("ru", 40_000), {}
+    yield "Chinese", shuffled_words("zh", 60_000), {}
+    yield "ASCII with emoji", [f"{doc} 🙂" for doc in chat], {}
+    yield "unique words, 1 MiB", unique_words(2_000_000), {"memory": "1MiB", "max_features": 2048}
+    million = {"memory": None, "n_features": 2**22, "max_features": 2**20}
+    yield "a million terms", unique_words(1_000_000, 2), million
+    yield "`freeze_every=100`", chat, {"freeze_every": 100}
+
+
+def in_batches(job: Callable[[list[str]], object], docs: list[str]) -> None:
+    for start in range(0, len(docs), 1000):
+        job(docs[start : start + 1000])
+
+
+def interface_rows(data: str, docs: list[str], options: dict) -> Iterator[Row]:
+    against = partial(race, floor=1, rounds=200 if len(docs) == 10 else 2)
+    new = partial(StreamVectorizer, **options)
+    yield against(
+        "`partial_fit`",
+        data,
+        lambda: new().partial_fit(docs),
+        lambda: engine.counting().fit(docs),
+        lambda: lenlp.CountVectorizer().fit(docs),
+        lambda: engine.polars_counts(docs),
+    )
+    yield against(
+        "`stream`, against hashing alone",
+        data,
+        lambda: sum(batch.matrix.nnz for batch in new().stream(docs)),
+        partial(in_batches, engine.hashing().transform, docs),
+    )
+    one_by_one = partial(engine.ours_one_by_one, docs, **options)
+    yield against("one by one", data, one_by_one, partial(engine.river_one_by_one, docs))
+    if "freeze_every" in options:
+        return
+    peers = engine.counting().fit(docs), engine.hashing(), lenlp.CountVectorizer().fit(docs)
+    jobs = (partial(fitted.transform, docs) for fitted in (new().fit(docs), *peers))
+    yield against("`transform`", data, *jobs)
+    jobs = (partial(module.TfidfVectorizer().fit_transform, docs) for module in (ours, theirs))
+    yield against("`TfidfVectorizer.fit_transform`", data, *jobs)
+
+
+def option_rows() -> Iterator[Row]:
+    docs = texts("chat")[:50_000]
+    for name, mine, peer in (
+        ("bigrams", {"ngram_range": (1, 2)}, {"ngram_range": (1, 2)}),
+        ("stop words", {"stop_words": ["the", "a", "to"]}, {"stop_words": {"the", "a", "to"}}),
+        ("stemming", {"stem": "english"}, {"tokenizer": _stemming_tokenizer()}),
+        ("custom tokenizer", {"tokenizer": str.split}, {"tokenizer": str.split}),
+    ):
+        ours_job = partial(engine.ours_one_by_one, docs, analyzer=Analyzer(**mine))
+        peer_job = partial(engine.river_one_by_one, docs, **peer)
+        yield race(f"one by one, {name}", "50,000 of chat", ours_job, peer_job, floor=1, rounds=2)
+
+
+def _stemming_tokenizer() -> Callable[[str], list[str]]:
+    split, stem = re.compile(engine.WORD).findall, Stemmer.Stemmer("english").stemWords
+    return lambda doc: stem(split(doc))
+
+
+def ten_million_row() -> Row:
+    chat = texts("chat")
+
+    def docs() -> Iterator[str]:
+        return (doc for _ in range(45) for doc in chat)
+
+    return race(
+        "`partial_fit` from a generator, against `CountVectorizer.fit`",
+        "10 million messages",
+        lambda: StreamVectorizer().partial_fit(docs()),
+        lambda: engine.counting().fit(docs()),
+        floor=1,
+        rounds=1,
+    )
+
+
+def limit_rows() -> Iterator[Row]:
+    for data in ("news", "chat"):
+        docs = texts(data)
+        learning, limit = best_times(
+            lambda docs=docs: StreamVectorizer().partial_fit(docs),
+            lambda docs=docs: sum(len(doc.lower().encode()) for doc in docs),
+        )
+        detail = f"{learning * 1000:.1f} ms against {limit * 1000:.1f} ms"
+        work = "Time of `partial_fit` over lower-casing and encoding alone"
+        yield Row(work, data, learning / limit, detail=detail, lower_is_better=True)
+
+
+def growth_times(n_words: int, folder: Path) -> dict[str, float]:
+    docs = unique_words(n_words, 2)
+    new = partial(StreamVectorizer, memory=None, n_features=n_words, freeze_every=None)
+    vec, path = new().fit(docs), folder / f"{n_words}.bow"
+    jobs = {
+        "learning": lambda: new().partial_fit(docs),
+        "freezing": lambda: vec.counter.freeze(n_features=n_words),
+        "saving": lambda: (path.unlink(missing_ok=True), vec.save(path)),
+        "loading": lambda: StreamVectorizer.load(path),
+        "merging": lambda: OnlineCounter(memory=None).merge(vec.counter).merge(vec.counter),
+    }
+    return dict(zip(jobs, best_times(*jobs.values(), rounds=2), strict=True))
+
+
+def growth_rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        usual, large = (growth_times(size, Path(folder)) for size in (10**6, 10**7))
+    for job, seconds in usual.items():
+        detail = f"{seconds:.3f} s, then {large[job]:.2f} s"
+        work = f"Time of {job} at ten times the size"
+        yield Row(work, "1 and 10 million terms", large[job] / seconds, detail=detail)
+
+
+def run() -> Iterator[Row]:
+    with warnings.catch_warnings(action="ignore"):
+        rows = [row for given in inputs() for row in interface_rows(*given)]
+        rows += [*option_rows(), ten_million_row()]
+    yield from sorted(rows, key=lambda row: row.value)
+    yield from limit_rows()
+    yield from growth_rows()
