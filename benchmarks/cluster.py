@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import dask
 import dask.bag
 from dask_ml.feature_extraction.text import HashingVectorizer
 from distributed import Client, wait
@@ -19,20 +18,19 @@ from streambow import Analyzer, OnlineCounter, StreamVectorizer
 from streambow.dask import count, read, transform
 from streambow.dask.counting import SPLIT_EVERY, merge
 
-FILES = 24  # each of them the whole of `news`
+FILES, COPIES = 16, 4  # of `news`, in each file
 # What the projection assumes: an archive, its files, and a network of 1 Gbit/s.
 ARCHIVE_BYTES, FILE_BYTES, NETWORK_BYTES_PER_SECOND = 1e12, 1e9, 125e6
 
 
 def start(workers: int) -> Client:
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    return Client(n_workers=workers, threads_per_worker=1, set_as_default=False, **loopback)
+    return Client(n_workers=workers, threads_per_worker=1, **loopback)
 
 
-def count_on(client: Client, folder: Path) -> None:
-    with dask.config.set(scheduler=client):
-        vec = count(read(folder, text_only=True))
-    assert vec.counter.n_docs == FILES * len(texts("news"))
+def count_all(folder: Path) -> None:
+    vec = count(read(folder, text_only=True))
+    assert vec.counter.n_docs == FILES * COPIES * len(texts("news"))
 
 
 def transform_row(client: Client, name: str) -> Row:
@@ -90,20 +88,27 @@ def merge_rows(rate: float) -> Iterator[Row]:
     yield Row(work, "1 TB in 1,000 files", one / hundred, detail=detail)
 
 
+def count_seconds(workers: int, folder: Path) -> float:
+    """One cluster at a time: an idle one would take its share of the cores from two workers."""
+    with start(workers):
+        return best_times(partial(count_all, folder))[0]
+
+
 def run() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as name, start(1) as one, start(2) as two:
+    with tempfile.TemporaryDirectory() as name:
         first, *others = (Path(name, f"{number}.jsonl") for number in range(FILES))
-        first.write_text("".join(json.dumps({"text": doc}) + "\n" for doc in texts("news")))
+        lines = "".join(json.dumps({"text": doc}) + "\n" for doc in texts("news"))
+        first.write_text(lines * COPIES)
         for path in others:
             os.link(first, path)
         size = FILES * first.stat().st_size
-        alone, together = best_times(*(partial(count_on, c, Path(name)) for c in (one, two)))
-        data = f"news {FILES} times, {size / 1e6:.0f} MB of JSON Lines"
-        detail = f"{together:.2f} s against {alone:.2f} s"
-        yield Row(
-            "Dask `count`, two workers against one", data, alone / together, "x", 1.6, 1.9, detail
-        )
-        yield Row("Dask `read` and `count`, one worker", data, size / alone / 1e6, "MB/s")
-        with two.as_current():
-            yield from (transform_row(two, name) for name in ("news", "chat"))
+        alone, together = (count_seconds(workers, Path(name)) for workers in (1, 2))
+    data = f"news {FILES * COPIES} times, {size / 1e9:.1f} GB in {FILES} JSON Lines files"
+    detail = f"{together:.2f} s against {alone:.2f} s"
+    yield Row(
+        "Dask `count`, two workers against one", data, alone / together, "x", 1.6, 1.9, detail
+    )
+    yield Row("Dask `read` and `count`, one worker", data, size / alone / 1e6, "MB/s")
+    with start(2) as client:
+        yield from (transform_row(client, name) for name in ("news", "chat"))
     yield from merge_rows(size / alone)

@@ -1,5 +1,7 @@
 import json
 import os
+import platform
+import resource
 import signal
 from collections import Counter
 from itertools import pairwise
@@ -14,12 +16,14 @@ from tests.cli.helpers import messages
 
 pytest.importorskip("distributed")
 import dask
+import dask.array
 import dask.bag
 import dask.dataframe
 import distributed
 import pandas as pd
 
 from streambow.dask import count, read, transform
+from streambow.dask.allocator import reusing_memory
 
 DOCS = messages(3000)
 TIMES = [1e9 + 60 * number - 900 * (number % 7) for number in range(len(DOCS))]
@@ -105,6 +109,16 @@ def test_a_series_with_missing_values():
     assert_same(vec, expected)
     assert (transform(parts.text, vec).compute() != expected.transform(docs)).nnz == 0
     assert count(parts.text, parts.time, half_life="1h").counter.time == max(TIMES)
+
+
+def test_an_array_on_threads():
+    docs, expected = (
+        dask.array.from_array(np.array(DOCS, object), 400),
+        StreamVectorizer().fit(DOCS),
+    )
+    with dask.config.set(scheduler="threads"):
+        assert_same(count(docs), expected)
+        assert (transform(docs, expected).compute() != expected.transform(DOCS)).nnz == 0
 
 
 def die_once(docs, marker):
@@ -206,6 +220,22 @@ def test_no_record_is_lost_in_silence(archive, caplog):
         count(read(archive, text_only=True, strict=True))
     assert len(read(archive, text_only=True).compute(scheduler="sync")) == 306
     assert "log0.jsonl:101" in caplog.text
+
+
+def faults_inside_and_after():
+    def faults():
+        start = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        for _ in range(20):
+            bytearray(20 << 20)
+        return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - start
+
+    return reusing_memory()(faults)(), faults()
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="tunes only glibc's allocator")
+def test_a_worker_reuses_memory_only_during_our_tasks(client):
+    inside, after = client.submit(faults_inside_and_after).result()
+    assert 4 * inside < after
 
 
 def test_mistakes_are_named(tmp_path):

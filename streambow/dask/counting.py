@@ -11,6 +11,7 @@ from itertools import tee
 from typing import Any
 
 from streambow.counting.counter import OnlineCounter
+from streambow.dask.allocator import reusing_memory
 from streambow.dask.partitions import dask, each, expect_column, peek, texts
 from streambow.options import integer
 from streambow.store import Section
@@ -55,6 +56,7 @@ def count(
     return vec
 
 
+@reusing_memory()
 def count_partition(
     new_counter: Callable[[], OnlineCounter],
     uses_time: bool,
@@ -70,6 +72,7 @@ def count_partition(
     return counter.to_section()
 
 
+@reusing_memory()
 def merge(first: Section, *later: Section) -> Section:
     counter = OnlineCounter.from_section(first)
     for section in later:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from streambow.dask.allocator import reusing_memory
 from streambow.dask.partitions import dask, each, texts
 from streambow.extras import require
 from streambow.vectorizer.stream import StreamVectorizer
@@ -30,5 +31,6 @@ def transform(docs: Any, snapshot: Snapshot | StreamVectorizer, fallback: bool =
     )
 
 
+@reusing_memory()
 def transform_partition(docs: Iterable[Any], snapshot: Snapshot, fallback: bool) -> Any:
     return snapshot.transform(texts(docs), fallback)
