@@ -51,7 +51,7 @@ def panels(vec: "StreamVectorizer") -> list[Panel]:
         Panel(
             "turnover",
             "Turnover",
-            "Terms that entered (up) and left (down) at each freeze.",
+            "Terms that entered (up) and left (down).",
             timeline.figure(
                 [
                     timeline.line(lambda row: row.added, "added", GREEN),
@@ -63,7 +63,7 @@ def panels(vec: "StreamVectorizer") -> list[Panel]:
         Panel(
             "fallback",
             "Fallback share",
-            "Words that were outside the vocabulary, and so hashed.",
+            "Words outside the vocabulary, which were hashed.",
             timeline.figure([fallback], tickformat=".3~%", hoverformat=".2%"),
             "Every word is hashed until the first freeze; the share is drawn from the second.",
         ),
@@ -87,7 +87,7 @@ def panels(vec: "StreamVectorizer") -> list[Panel]:
         Panel(
             "error",
             "Counting error",
-            "The most that any term's document count can be too low.",
+            "The most that a document count can be too low.",
             timeline.figure([error]) if any(error["y"]) else None,
             "None: memory had not filled, so the counts were exact." if stats else _NO_FREEZE,
         ),
