@@ -88,7 +88,10 @@ def option_rows() -> Iterator[Row]:
         ("stemming", {"stem": "english"}, {"tokenizer": _stemming_tokenizer()}),
         ("custom tokenizer", {"tokenizer": str.split}, {"tokenizer": str.split}),
     ):
-        ours_job = partial(engine.ours_one_by_one, docs, analyzer=Analyzer(**mine))
+
+        def ours_job(mine: dict = mine) -> None:  # a new analyzer has no stems cached
+            engine.ours_one_by_one(docs, analyzer=Analyzer(**mine))
+
         peer_job = partial(engine.river_one_by_one, docs, **peer)
         yield race(f"one by one, {name}", "50,000 of chat", ours_job, peer_job, floor=1, rounds=2)
 

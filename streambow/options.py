@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from datetime import timedelta
+from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,6 +11,7 @@ import humanfriendly
 import numpy as np
 
 MIN_MEMORY = 512
+_parse_size = lru_cache(humanfriendly.parse_size)
 
 
 def is_integer(value: object) -> bool:
@@ -53,7 +55,7 @@ def memory(value: Any) -> int | None:
     size = value
     # The parser would also take "64Mbit" or "64 monkeys".
     if isinstance(value, str) and re.fullmatch(r"(?i)\s*\d+(\.\d+)?\s*([kmgt]i?)?b?\s*", value):
-        size = humanfriendly.parse_size(re.sub(r"(?i)i\s*$", "iB", value))
+        size = _parse_size(re.sub(r"(?i)i\s*$", "iB", value))
     if not is_integer(size) or size < MIN_MEMORY:
         expected = f'a number of bytes from {MIN_MEMORY}, a size such as "64MiB", or None'
         raise bad_option("memory", value, expected)

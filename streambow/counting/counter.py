@@ -56,13 +56,10 @@ class OnlineCounter:
         self._n_docs = self._n_tokens = 0
         self._totals = np.zeros(2)  # documents and tokens, weighted as the counts are
         # Single documents wait here until a batch is worth the call, or until anything is read.
-        # A callable may fail, and must do so at once.
-        self._waiting: list[str] = []
+        self._waiting: list[Any] = []
         self._waiting_times: list[float | None] = []
         self._latest = math.nan  # of the waiting times
         self._most_waiting = min(CHUNK_BYTES, (self.memory or math.inf) / 64)
-        if callable(self.analyzer.tokenizer):
-            self._most_waiting = 0
         self._waiting_room = self._most_waiting
 
     def update(self, doc: Document, time: Time = None) -> None:
@@ -73,11 +70,13 @@ class OnlineCounter:
         """`update` for a caller that holds the lock. Gives the number of documents so far."""
         if type(doc) is not str or len(doc) > CHUNK_BYTES:
             doc = as_text(doc)
+        # A tokenizer may fail, and must do so now, so then it is the tokens that wait.
+        item = doc if self.analyzer.tokenizer is None else self.analyzer.scanner.tokens_of_one(doc)
         if time is not None:
             time = as_seconds(time)
             if time > self._latest or self._latest != self._latest:
                 self._latest = time
-        self._waiting.append(doc)
+        self._waiting.append(item)
         self._waiting_times.append(time)
         self._waiting_room -= len(doc) + 96
         if self._waiting_room < 0:
@@ -94,7 +93,10 @@ class OnlineCounter:
                 docs, times = self._waiting, np.array(self._waiting_times, np.float64)
                 self._waiting, self._waiting_times = [], []
                 self._waiting_room, self._latest = self._most_waiting, math.nan
-                self.update_many(docs, times)
+                if self.analyzer.tokenizer is None:
+                    self.update_many(docs, times)
+                else:
+                    self.learn_terms(self.analyzer.scanner.from_tokens(docs), times)
 
     def learn_terms(self, terms: Terms, times: Array | None) -> None:
         """Count documents that this counter's analyzer has already scanned."""

@@ -5,7 +5,7 @@ same are unpacked once, into memory that the kernel reads through a pointer.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numba
 import numpy as np
@@ -21,16 +21,24 @@ class _PinnedType(types.CPointer):
 
 
 class Pinned:
-    """A tuple in a kernel's own form. Pass `address`; the kernel reads the tuple as `pinned[0]`."""
+    """A tuple in a kernel's own form. Pass `address`; the kernel reads the tuple as `pinned[0]`.
+
+    All tuples of one class must hold arrays of the same types: they are worked out only once.
+    """
+
+    _forms: ClassVar[dict[type, tuple[Any, int, Callable[..., Any]]]] = {}
 
     def __init__(self, values: tuple[Any, ...]) -> None:
+        if type(values) not in self._forms:
+            kind, context = numba.typeof(values), cpu_target.target_context
+            size = context.get_abi_sizeof(context.get_data_type(kind))
+            pointer = _PinnedType(kind)
+            self._forms[type(values)] = pointer, size, _write.compile((pointer, kind))
+        self._numba_type_, size, write = self._forms[type(values)]
         self._values = values  # the copy holds bare pointers into these arrays
-        kind = numba.typeof(values)
-        context = cpu_target.target_context
-        self._memory = np.empty(context.get_abi_sizeof(context.get_data_type(kind)), np.uint8)
-        self._numba_type_ = _PinnedType(kind)
+        self._memory = np.empty(size, np.uint8)
         self.address = self._memory.ctypes.data
-        bind(_write, self, values)(self.address, values)
+        write(self.address, values)
 
 
 register_model(_PinnedType)(models.PointerModel)

@@ -111,6 +111,11 @@ def choose(code: Code, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 @operation(types.int64)
+def swap_bytes(code: Code, value: Any) -> Any:
+    return code.builder.bswap(value)
+
+
+@operation(types.int64)
 def count_ones(code: Code, value: Any) -> Any:
     return code.builder.ctpop(value)
 

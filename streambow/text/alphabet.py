@@ -98,6 +98,11 @@ class Alphabet:
             texts[index] = self.settle(texts[index], text)
         return self._fold(Located.all(texts))[0]
 
+    def fold_one(self, text: str) -> str:
+        if self.purpose == "text" and text.isascii():
+            return text.lower() if self.lowercase else text
+        return self.fold_all([text]).decode()[0]
+
     def fold_all(self, texts: list[str]) -> Strings:
         return self.fold(Located.all(texts))
 
@@ -148,4 +153,5 @@ class Alphabet:
         return unit | PLAIN if unit & KIND in (LETTER, GAP) and not watched else unit
 
 
-pack = Alphabet().fold_all
+VERBATIM = Alphabet()
+pack = VERBATIM.fold_all

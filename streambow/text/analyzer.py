@@ -138,7 +138,7 @@ class Analyzer:
 
 def checked_analyzer(analyzer: object) -> Analyzer:
     if analyzer is None:
-        return Analyzer()
+        return _DEFAULT
     if not isinstance(analyzer, Analyzer):
         raise options.bad_option("analyzer", analyzer, "an Analyzer or None")
     return analyzer
@@ -180,4 +180,5 @@ def _checked_tokenizer(value: Any) -> str | Callable[[str], Iterable[str]] | Non
     return value
 
 
-_DEFAULTS = {name: value for name, value in vars(Analyzer()).items() if not name.startswith("_")}
+_DEFAULT = Analyzer()
+_DEFAULTS = {name: value for name, value in vars(_DEFAULT).items() if not name.startswith("_")}

@@ -1,8 +1,9 @@
 """The steps from documents to terms, in order: normalize, split, drop, stem, form n-grams."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +17,6 @@ from streambow.text.word_kernels import EDGES_A_TURN
 NO_LIMIT = 2**62
 
 
-def terms_of(token_lists: list[list[str]]) -> Terms:
-    """Tokens that Python code made, in the kernels' form."""
-    rows = np.cumsum([0, *map(len, token_lists)])
-    return Terms(pack(list(chain.from_iterable(token_lists))), rows)
-
-
 def _split(folded: Strings) -> Terms:
     edges = np.empty(folded.bounds[-1] + 2 + EDGES_A_TURN, np.int64)
     rows = np.empty(folded.size + 1, np.int64)
@@ -33,7 +28,7 @@ def _trimmed(strings: Strings, rows: np.ndarray) -> Terms:
     return Terms(strings.between(0, rows.item(-1)), rows)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scanner:
     """Runs a rule, ours or scikit-learn's, over many documents at once."""
 
@@ -43,36 +38,53 @@ class Scanner:
     lengths: tuple[int, int] = (1, NO_LIMIT)
     roots: Roots | None = None
     ngram_range: tuple[int, int] = (1, 1)
+    _latest: list[Any] = field(default_factory=lambda: [(None, [])], init=False)
 
     def chunks(self, docs: Iterable[documents.Document], position: int = 0) -> Iterator[Terms]:
         """The terms of all the documents before the first bad one, which raises."""
         for located in documents.chunks(docs, position):
+            if self.tokenizer is None:
+                yield self.scan(located)
+                continue
+            token_lists: list[list[str]] = []
             try:
-                scanned: Iterable[Terms] = [self.scan(located)]
-            except Exception:
-                if self.tokenizer is None:
-                    raise
-                scanned = self._one_by_one(located.texts, position)
-            yield from scanned
-            position += len(located.texts)
-
-    def _one_by_one(self, texts: list[str], first: int) -> Iterator[Terms]:
-        for position, text in enumerate(texts, first):
-            try:
-                terms = self.scan(Located.all([text]))
+                token_lists.extend(map(self.tokens_of, located.texts))
             except Exception as error:
-                error.add_note(f"The tokenizer failed on document {position}.")
+                error.add_note(f"The tokenizer failed on document {position + len(token_lists)}.")
+                if token_lists:
+                    yield self.from_tokens(token_lists)
                 raise
-            yield terms
+            yield self.from_tokens(token_lists)
+            position += len(token_lists)
 
     def scan(self, located: Located) -> Terms:
+        if self.tokenizer is not None:
+            return self.from_tokens(list(map(self.tokens_of, located.texts)))
         folded = self.alphabet.fold(located)
         if self.alphabet.purpose in ("char", "char_wb"):
             return self._character_grams(folded)
-        if self.tokenizer is None:
-            words, rows = _split(folded)
-        else:
-            words, rows = terms_of([list(self.tokenizer(text)) for text in folded.decode()])
+        return self._from_words(*_split(folded))
+
+    def tokens_of(self, text: str) -> list[str]:
+        assert self.tokenizer is not None
+        tokens = list(self.tokenizer(self.alphabet.fold_one(text)))
+        "".join(tokens)  # the quickest test that all are strings
+        return tokens
+
+    def tokens_of_one(self, text: str) -> list[str]:
+        """A lone document is often transformed and then learned, so the latest is remembered."""
+        latest = self._latest[0]
+        if latest[0] is not text:
+            latest = text, self.tokens_of(text)
+            if len(text) < documents.CHUNK_BYTES:
+                self._latest[0] = latest
+        return latest[1]
+
+    def from_tokens(self, token_lists: list[list[str]]) -> Terms:
+        rows = np.cumsum([0, *map(len, token_lists)])
+        return self._from_words(pack(list(chain.from_iterable(token_lists))), rows)
+
+    def _from_words(self, words: Strings, rows: np.ndarray) -> Terms:
         n_docs = len(rows) - 1
         if self.stops is not None:
             word_kernels.drop_stops(words, rows, n_docs, self.stops, self.stops.words.find(words))

@@ -5,7 +5,7 @@ from numba import int64, uint32, uint64
 
 from streambow.kernel.compiler import gil_kernel, inlined, kernel
 from streambow.kernel.cpython import set_decoded
-from streambow.kernel.memory import choose, copy16, load32, load64
+from streambow.kernel.memory import choose, copy16, load32, load64, swap_bytes
 from streambow.kernel.types import Array, Struct
 
 PADDING = 128  # bytes after the last string, so that wide loads and stores need no care
@@ -93,10 +93,7 @@ def read_digits(strings: Struct, indexes: Array, depth: int, digits: Array) -> N
         start, length = span(strings, indexes[place])
         left = min(length - depth, 8)
         word = leading_bytes(strings.data, start + depth, left)
-        digit = 0
-        for shift in range(0, 56, 8):
-            digit = digit << 8 | word >> shift & 0xFF
-        digits[place] = digit << 4 | left
+        digits[place] = (swap_bytes(word) >> 8 & 2**56 - 1) << 4 | left
 
 
 @kernel

@@ -83,6 +83,14 @@ class Strings(NamedTuple):
             depth += 7
         return order
 
+    def first_sorted(self, count: int) -> Array:
+        """The indexes of the `count` strings that sort first, in no order. `count` is positive."""
+        digits = np.empty(self.size, np.int64)
+        kernels.read_digits(self, np.arange(self.size), 0, digits)
+        last = np.partition(digits, count - 1)[count - 1]
+        sure, tied = np.flatnonzero(digits < last), np.flatnonzero(digits == last)
+        return np.concatenate([sure, tied[self.take(tied).sorted_order()[: count - len(sure)]]])
+
 
 class Terms(NamedTuple):
     """The terms of some documents, in order."""

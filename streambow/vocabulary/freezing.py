@@ -159,6 +159,5 @@ def _best(table: TermTable, terms: Array, ranks: Array, most: int) -> Array:
     most = min(most + int(np.count_nonzero(ranks == np.inf)), len(terms))
     lowest = np.partition(ranks, -most)[-most]
     kept, tied = ranks > lowest, np.flatnonzero(ranks == lowest)
-    order = table.strings(terms[tied]).sorted_order()
-    kept[tied[order[: most - np.count_nonzero(kept)]]] = True
+    kept[tied[table.strings(terms[tied]).first_sorted(most - int(np.count_nonzero(kept)))]] = True
     return kept

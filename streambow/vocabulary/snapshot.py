@@ -23,9 +23,10 @@ from streambow.vocabulary.column_kernels import NO_COLUMN
 from streambow.vocabulary.columns import Owners
 from streambow.vocabulary.entries import Entries
 from streambow.vocabulary.estimator import TextTransformer
-from streambow.vocabulary.layout import Layout, RowMaker
+from streambow.vocabulary.layout import Layout
 from streambow.vocabulary.matrix import Block, MatrixBuilder, map_in_order, thread_count
 from streambow.vocabulary.settings import Census, Settings
+from streambow.vocabulary.single import RowMaker, row_maker
 from streambow.vocabulary.weights import Weights
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ class Snapshot(TextTransformer):
 
     @cached_property
     def make_row(self) -> RowMaker:
-        return self.layout.row_maker(self.analyzer.scanner, not self.is_compact)
+        return row_maker(self.layout, self.analyzer.scanner, not self.is_compact)
 
     def _weights(self) -> Weights:
         settings, census = self.settings, self.census
