@@ -39,7 +39,7 @@ def backfill(archives: list[str], out: Path) -> None:
         dask.delayed(write)(out / "rows" / f"archive-{number:06}", *part)
         for number, part in enumerate(zip(blocks, ids, strict=True))
     )[0]
-    vec.save(out / "state.db")
+    vec.save(out / "state.bow")
     print(f"wrote {sum(written):,} rows in {len(written):,} files to {out / 'rows'}\n{vec}")
 
 
@@ -49,7 +49,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("demo-output/backfill"))
     parser.add_argument("--scheduler", help="a cluster's address; default: two local workers")
     args = parser.parse_args()
-    state = args.out / "state.db"
+    state = args.out / "state.bow"
     if state.exists():
         parser.error(f"{state} exists, and may hold live counts by now: name another --out")
 

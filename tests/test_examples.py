@@ -68,14 +68,14 @@ def test_the_chat_has_a_subject_each_day(plain_run):
 
 def test_a_live_stream_goes_on_from_the_backfill(plain_run, redis, name):  # noqa: F811
     out = plain_run("dask_backfill")[1] / "demo-output" / "backfill"
-    mails, before = list(streambow.read(MAIL)), streambow.StreamVectorizer.load(out / "state.db")
+    mails, before = list(streambow.read(MAIL)), streambow.StreamVectorizer.load(out / "state.bow")
     rows = scipy.sparse.vstack([scipy.sparse.load_npz(p) for p in sorted(out.glob("rows/*.npz"))])
     ids = np.concatenate([np.load(path) for path in sorted(out.glob("rows/*.npy"))])
     assert (rows != before.transform(mail.text for mail in mails)).nnz == 0
     assert ids.tolist() == [mail.id for mail in mails]
 
     redis.send(name, ["free picnic"] * 3)
-    run("ingest", redis.url(name), "--state", out / "state.db")
-    after = streambow.StreamVectorizer.load(out / "state.db")
+    run("ingest", redis.url(name), "--state", out / "state.bow")
+    after = streambow.StreamVectorizer.load(out / "state.bow")
     assert after.counter["free"].df == before.counter["free"].df + 3
     assert after.snapshot.diff(before.snapshot) == ({"picnic"}, set(), set())

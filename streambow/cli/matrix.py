@@ -53,8 +53,8 @@ def matrix(
     docs = _documents(sources, dict(reading), language if split else None)
     counter.update_many(docs)
     # The columns are renumbered at once, so the width only has to leave room for every word.
-    settings = {"min_df": 1, "rank_by": "tf", "n_features": MAX_WIDTH, **thresholds, **weights}
-    snapshot = counter.freeze(**settings).compact(order)
+    settings: dict[str, Any] = {"min_df": 1, "rank_by": "tf", "n_features": MAX_WIDTH}
+    snapshot = counter.freeze(**{**settings, **thresholds, **weights}).compact(order)
     if not len(snapshot):
         raise ValueError(f"there is no table to show: {snapshot!r}")
     rows = snapshot.transform(docs)

@@ -76,12 +76,16 @@ class Clock:
         eras, self.age = age // ERA - self.age // ERA, age
         return 2.0 ** (-ERA * eras)
 
-    def merge(self, other: "Clock") -> tuple[float, float]:
-        """Move to the later of the two times. Gives the factors for our counts and for theirs."""
+    def merge(self, other: "Clock", later_docs: int) -> tuple[float, float]:
+        """Move to the later of the two times, and past `later_docs` documents. Gives the factors
+        for our counts and for theirs."""
+        self.position += later_docs
         self.time = float(np.fmax(self.time, other.time))
         if math.isnan(self.origin):
             self.origin = self.time
         rescale, faded = 1.0, 1.0
+        if isinstance(self.half_life, int) and later_docs:
+            rescale = self._move_to((self.position - 1) / self.half_life)
         if isinstance(self.half_life, timedelta) and not math.isnan(other.time):
             rescale = self._move_to(self._half_lives(self.time))
             faded = 0.5 ** ((self.time - other.time) / self.half_life.total_seconds())

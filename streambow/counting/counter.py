@@ -197,8 +197,11 @@ class OnlineCounter:
             terms = self.tally.table.strings(best).decode()
             return list(zip(terms, self._reported(counts[best]), strict=True))
 
-    def merge(self, other: "OnlineCounter") -> "OnlineCounter":
-        """Add the other's counts to these, within this counter's memory. Returns this counter."""
+    def merge(self, other: "OnlineCounter", follows: bool = False) -> "OnlineCounter":
+        """Add the other's counts to these, within this counter's memory. Returns this counter.
+
+        Under decay by documents both streams end now, unless the other `follows` this one.
+        """
         if not isinstance(other, OnlineCounter):
             raise TypeError(f"can merge only an OnlineCounter, not {type(other).__name__}")
         if differing := self.analyzer.differences(other.analyzer):
@@ -209,7 +212,7 @@ class OnlineCounter:
             other = OnlineCounter.from_section(self.to_section())
         first, second = sorted((self, other), key=id)  # one order for all threads: no deadlock
         with first.lock, second.lock:
-            rescale, scale = self.clock.merge(other.clock)
+            rescale, scale = self.clock.merge(other.clock, other.n_docs if follows else 0)
             self._rescale(rescale)
             self._tally.merge(other.tally, scale)
             self._totals += other._totals * scale

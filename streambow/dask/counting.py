@@ -46,7 +46,7 @@ def count(
     while len(level) > 1:
         groups = (level[start : start + width] for start in range(0, len(level), width))
         level = [dask.delayed(merge)(*group) if group[1:] else group[0] for group in groups]
-    _append(counter, OnlineCounter.from_section(level[0].compute()))
+    _append(counter, level[0].compute())
     if isinstance(counter.half_life, timedelta) and counter.n_docs and counter.time is None:
         raise ValueError(
             "half_life is in stream time, but no document has a time: pass times, or records "
@@ -76,14 +76,11 @@ def count_partition(
 def merge(first: Section, *later: Section) -> Section:
     counter = OnlineCounter.from_section(first)
     for section in later:
-        _append(counter, OnlineCounter.from_section(section))
+        _append(counter, section)
     return counter.to_section()
 
 
-def _append(counter: OnlineCounter, later: OnlineCounter) -> None:
-    """Merges a stream that follows ours; `merge` alone would have the two end together."""
-    if later.n_docs:
-        counter.clock.position += later.n_docs - 1
-        for run in counter.clock.advance(1, None):
-            counter._rescale(run.rescale)
-    counter.merge(later)
+def _append(counter: OnlineCounter, later: Section) -> None:
+    # A tokenizer that has crossed the network is no longer equal to its original.
+    later = later | {"analyzer": counter.analyzer.to_section()}
+    counter.merge(OnlineCounter.from_section(later), follows=True)
