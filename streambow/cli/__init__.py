@@ -5,14 +5,25 @@ import gc
 import os
 import re
 import sys
+import zipfile
 from collections.abc import Sequence
 from importlib import import_module
 from pkgutil import iter_modules
 
+from zlib_ng import zlib_ng
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    _tune_process()
     from streambow.cli.app import build
 
+    for module in iter_modules(__path__):
+        import_module(f"{__name__}.{module.name}")
+    build()(_joined(sys.argv[1:] if arguments is None else arguments), prog_name="streambow")
+
+
+def _tune_process() -> None:
+    """What a library must leave to its host, and a command may decide."""
     # Nothing here does linear algebra, and starting its threads slows numpy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and batches make many objects but hardly any cycles.
@@ -21,9 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     bytes(30 << 20)
     # Collecting all of numba object by object would add a tenth of a second to the exit.
     atexit.register(gc.freeze)
-    for module in iter_modules(__path__):
-        import_module(f"{__name__}.{module.name}")
-    build()(_joined(sys.argv[1:] if arguments is None else arguments), prog_name="streambow")
+    # The same checksum for .npz files, several times as fast.
+    zipfile.crc32 = zlib_ng.crc32  # type: ignore[attr-defined]
 
 
 def _joined(arguments: Sequence[str]) -> list[str]:

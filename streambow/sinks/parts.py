@@ -84,6 +84,8 @@ class Parts:
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self.folder)) from error
         self._drafts.append(self.count)
+        for number in self._drafts[-2:]:
+            durable.write_behind(_draft(self.folder, number))
         self._pending, self.count = [], self.count + 1
 
 

@@ -84,15 +84,16 @@ def assemble(
     places: Sequence[str],
     options: ReadOptions,
     failed: dict[int, str] | None = None,
+    decoded: bool = False,
 ) -> Batch:
     """A batch from raw values by role (text, id, time, label, fields), aligned with `places`.
 
     `failed` gives the reason for each record that the caller could not read. A record with no
-    id takes its place as one.
+    id takes its place as one. `decoded` says that every text is a `str` already.
     """
     failed = dict(failed or {})
     columns = dict(columns)
-    for role in ("text", "id", "label"):
+    for role in ("id", "label") if decoded else ("text", "id", "label"):
         if role in columns:
             columns[role] = _strings(columns[role], role, failed)
     batch = Batch(skips=[Skip(places[index], failed[index]) for index in sorted(failed)])

@@ -4,7 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from streambow.sources.quoting import Dialect, enclosing_quotes, outside
+from streambow.sources import bits
+from streambow.sources.quoting import Dialect, Quotes
 
 
 class Grid:
@@ -13,8 +14,8 @@ class Grid:
     def __init__(self, data: bytes, ends: np.ndarray, dialect: Dialect) -> None:
         self.data = data
         self._array = array = np.frombuffer(data, np.uint8)
-        self.quotes = enclosing_quotes(data, dialect, True)
-        cuts = outside(np.flatnonzero(array == ord(dialect.delimiter)), self.quotes)
+        self.quotes = Quotes(data, dialect, True)
+        cuts = bits.offsets(self.quotes.delimiters)
         self.starts, self.stops = np.concatenate(([0], ends[:-1])), ends
         for terminator in b"\n\r":
             self.stops = self.stops - (
@@ -50,13 +51,9 @@ class Grid:
         """Gathers the cells with a NUL after each, so that one decode and one split do the rest."""
         array = np.append(self._array, np.uint8(0))
         array[stops] = 0
-        runs = np.diff(np.column_stack((starts, stops + 1)).ravel(), prepend=0, append=len(array))
-        kept = np.repeat(np.arange(len(runs), dtype=np.int32) & 1 == 1, runs)
-        # Of a doubled quote, the first closes and the second opens again: only the second stays.
-        opening, closing = self.quotes[0::2], self.quotes[1::2]
-        reopens = np.zeros(len(opening), bool)
-        reopens[1:] = opening[1:] == closing[: len(opening) - 1] + 1
-        kept[closing] = kept[opening[~reopens]] = False
+        after = bits.at(stops, len(self.data))
+        inside = bits.spans(bits.at(starts, len(self.data)) ^ after)
+        kept = bits.unpack(inside & ~self.quotes.markup() | after, len(array))
         gathered = array[kept].data
         try:
             cells = str(gathered, "utf-8").split("\0")

@@ -36,19 +36,23 @@ def decode_lines(data: bytes, places: Sequence[str], options: ReadOptions) -> Ba
         if any(options.named(role) and role not in keys for role in fields):
             return None
         keys = fields | keys
-        records = _decoder(tuple(dict.fromkeys(keys.values()))).decode_lines(data)
+        names, decoded = tuple(dict.fromkeys(keys.values())), True
+        try:
+            records = _decoder(names, str).decode_lines(data)
+        except msgspec.ValidationError:
+            records, decoded = _decoder(names, Any).decode_lines(data), False
     except _UNREADABLE:
         return None
     if len(records) != len(places):
         return None
-    slots = dict(zip(dict.fromkeys(keys.values()), _SLOTS, strict=False))
+    slots = dict(zip(names, _SLOTS, strict=False))
     columns = {role: slots[key](records) for role, key in keys.items()}
     present = {
         role: values
         for role, values in columns.items()
         if role != "text" and values.count(None) < len(values)
     }
-    return assemble({"text": columns["text"]} | present, places, options)
+    return assemble({"text": columns["text"]} | present, places, options, decoded=decoded)
 
 
 def decode(
@@ -129,11 +133,11 @@ def _keys(record: dict[str, Any], fields: dict[str, str]) -> dict[str, str]:
 
 
 @lru_cache
-def _decoder(keys: tuple[str, ...]) -> msgspec.json.Decoder:
+def _decoder(keys: tuple[str, ...], text_type: Any) -> msgspec.json.Decoder:
     """A decoder that builds only `keys`, of which the first is required."""
     names = {f"field{n}": key for n, key in enumerate(keys)}
     text, *others = names
-    slots: list[Any] = [(text, Any), *((name, Any, None) for name in others)]
+    slots: list[Any] = [(text, text_type), *((name, Any, None) for name in others)]
     return msgspec.json.Decoder(msgspec.defstruct("Record", slots, rename=names, gc=False))
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streambow.sources import jsonl, payloads
+from streambow.sources import bits, jsonl, payloads
 from streambow.sources.base import Batch, SourceError
-from streambow.sources.fields import Places, assemble
+from streambow.sources.fields import Places
 from streambow.sources.options import ReadOptions
 
 
@@ -22,7 +22,7 @@ class Lines:
 
     def ends(self, data: bytes, final: bool) -> np.ndarray:
         """The end of each record that its terminator closes. `data` starts with a record."""
-        return np.flatnonzero(np.frombuffer(data, np.uint8) == ord(self.newline)) + 1
+        return bits.offsets(bits.of(data, self.newline)) + 1
 
     def decode(self, data: bytes, ends: np.ndarray, places: Places) -> Batch:
         try:
@@ -32,9 +32,7 @@ class Lines:
             return payloads.decode(lines, "lines", places, self.options)
         if "\r" in text:
             text = text.replace("\r\n", "\n")
-        return assemble(
-            {"text": text.split(self.newline.decode())[: len(ends)]}, places, self.options
-        )
+        return Batch(text.split(self.newline.decode())[: len(ends)], places)
 
     def is_whole(self, last: bytes) -> bool:
         """Whether a last record with no terminator could be complete."""

@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streambow.sources import bits
+from streambow.sources.bits import Bits
+
 _QUOTE = re.compile(b'"')
 # This many lines, each with a row's number of cells, are rows even after an opening quote.
 _ROWS_TO_BE_SURE = 20
@@ -22,20 +25,40 @@ class Dialect(NamedTuple):
     quoting: bool | None
 
 
-def enclosing_quotes(data: bytes, dialect: Dialect, final: bool) -> np.ndarray:
-    """Sorted offsets, such that a byte is inside a cell's quotes if an odd number precede it."""
-    if dialect.quoting is False or b'"' not in data:
-        return np.empty(0, np.int64)
-    if dialect.quoting:
-        array = np.frombuffer(data, np.uint8)
-        quotes = np.flatnonzero(array == ord('"'))
-        borders = np.zeros(256, bool)
-        borders[list(b'"\r\n' + dialect.delimiter)] = True
-        before = array.take(quotes[0::2] - 1, mode="clip")
-        after = array.take(quotes[1::2] + 1, mode="clip")
-        if not (final and len(quotes) % 2) and borders[before].all() and borders[after].all():
-            return quotes
-    return np.array(_one_by_one(data, dialect, final), np.int64)
+class Quotes:
+    """The quotes that enclose cells, and the delimiters and line ends that they leave in force."""
+
+    def __init__(self, data: bytes, dialect: Dialect, final: bool) -> None:
+        delimiters, newlines = bits.of(data, dialect.delimiter), bits.of(data, dialect.newline)
+        self._size = len(data)
+        self._quotes = self._inside = np.zeros_like(newlines)
+        if dialect.quoting is not False and b'"' in data:
+            self._enclose(bits.of(data, b'"'))
+            other_newlines = bits.of(data, b"\r\n".replace(dialect.newline, b""))
+            is_regular = dialect.quoting and self._adjoin(delimiters | newlines | other_newlines)
+            if not is_regular or (final and self.left_open):
+                self._enclose(bits.at(_one_by_one(data, dialect, final), len(data)))
+        self.delimiters, self.newlines = delimiters & ~self._inside, newlines & ~self._inside
+
+    @property
+    def left_open(self) -> bool:
+        return bits.is_set(self._inside, self._size)
+
+    def markup(self) -> Bits:
+        """The quotes that are not text. Of a doubled one, the second is: it opens again."""
+        return self._quotes & ~(self._inside & bits.following(self._quotes))
+
+    def _enclose(self, quotes: Bits) -> None:
+        self._quotes, self._inside = quotes, bits.spans(quotes)
+
+    def _adjoin(self, separators: Bits) -> bool:
+        """Whether a separator, a quote or the block's edge is on the outer side of each quote."""
+        borders = separators | self._quotes
+        borders[-1] |= 1 << self._size % 64
+        may_open = bits.following(borders)
+        may_open[0] |= 1
+        opening, closing = self._quotes & self._inside, self._quotes & ~self._inside
+        return not (opening & ~may_open | bits.following(closing) & ~borders).any()
 
 
 def _one_by_one(data: bytes, dialect: Dialect, final: bool) -> list[int]:
@@ -84,12 +107,3 @@ def _are_rows(
             return False
         line = stop
     return rows >= enough
-
-
-def outside(offsets: np.ndarray, quotes: np.ndarray) -> np.ndarray:
-    """Those of the sorted `offsets` that no quotes enclose."""
-    if not len(quotes):
-        return offsets
-    # Searching for the quotes, of which a table has fewer than it has delimiters or lines.
-    runs = np.diff(np.searchsorted(offsets, quotes), prepend=0, append=len(offsets))
-    return offsets[np.repeat(np.arange(len(runs), dtype=np.int32) & 1 == 0, runs)]

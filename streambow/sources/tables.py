@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from streambow.sources import jsonl
+from streambow.sources import bits, jsonl
 from streambow.sources.base import Batch, SourceError, log
 from streambow.sources.fields import Places, assemble
 from streambow.sources.grid import Grid
 from streambow.sources.layouts import Lines
-from streambow.sources.quoting import Dialect, enclosing_quotes, outside
+from streambow.sources.quoting import Dialect, Quotes
 
 
 @dataclass(kw_only=True)
@@ -23,10 +23,7 @@ class Table(Lines):
 
     def ends(self, data: bytes, final: bool) -> np.ndarray:
         try:
-            return (
-                outside(super().ends(data, final) - 1, enclosing_quotes(data, self.dialect, final))
-                + 1
-            )
+            return bits.offsets(Quotes(data, self.dialect, final).newlines) + 1
         except ValueError as error:
             raise SourceError(f"{self.name}: {error}") from None
 
@@ -52,11 +49,11 @@ class Table(Lines):
         if "fields" in self.options.wanted:
             records = zip(*cells.values(), strict=True)
             columns["fields"] = [dict(zip(self.names, row, strict=True)) for row in records]
-        return assemble(columns, places[rows], self.options, failed)
+        return assemble(columns, places[rows], self.options, failed, decoded=True)
 
     def is_whole(self, last: bytes) -> bool:
         grid = Grid(last, np.array([len(last)]), self.dialect)
-        closed = len(grid.quotes) % 2 == 0
+        closed = not grid.quotes.left_open
         return closed and grid.widths[0] >= self.dialect.width and super().is_whole(last)
 
     def check(self, sample: bytes, ends: np.ndarray) -> None:
@@ -72,7 +69,7 @@ class Table(Lines):
     def abridge(self, record: bytes) -> tuple[bytes, int]:
         # Quotes at the very end may turn out to be doubled, so they are read again.
         kept = len(record) - len(record.rstrip(b'"')) + 1
-        in_quotes = len(enclosing_quotes(record[:-kept], self.dialect, False)) % 2
+        in_quotes = Quotes(record[:-kept], self.dialect, False).left_open
         return b'"x' if in_quotes else b"x", kept
 
     def _check_times(self, sample: bytes, ends: np.ndarray) -> None:
@@ -99,6 +96,6 @@ class Table(Lines):
                 failed[int(index)] = (
                     f"{widths[index]} cells where there should be {width}; see {hint}"
                 )
-        if len(grid.quotes) % 2 and len(rows):
+        if grid.quotes.left_open and len(rows):
             failed[len(rows) - 1] = "a quote opens a cell and nothing closes it; see --no-quoting"
         return failed

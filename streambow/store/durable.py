@@ -23,6 +23,16 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def write_behind(path: Path) -> None:
+    """Starts a file on its way to the disk, and frees the cache of what has arrived there.
+
+    Later writes then reuse that memory, and a `sync` has little left to wait for.
+    """
+    if hasattr(os, "posix_fadvise"):
+        with path.open("rb", buffering=0) as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 @contextmanager
 def replacing(path: Path, exclusive: bool = False) -> Iterator[Path]:
     """A private draft that becomes `path` if the block succeeds.
