@@ -1,41 +1,47 @@
-"""Run the benchmarks: `python -m benchmarks [SUITE ...]`. Fails on a missed floor."""
+"""Run the benchmarks, each suite in a process of its own. Fails if a floor is missed."""
 
 import argparse
 import os
+import subprocess
 import sys
-from importlib import import_module
 
-for variable in ("POLARS_MAX_THREADS", "RAYON_NUM_THREADS", "OMP_NUM_THREADS"):
-    os.environ[variable] = "1"  # the peers get one core, as we do
+from benchmarks import page
 
-from benchmarks.harness import Row  # noqa: E402
-
-SUITES = ("engine", "memory", "classic", "ingest", "quality", "servers", "cluster", "sweep")
-
-
-def cells(row: Row) -> list[str]:
-    def figure(value: float | None) -> str:
-        space = "" if row.unit in ("x", "%") else " "
-        return "" if value is None else f"{value:.3g}{space}{row.unit}"
-
-    value = figure(row.value) + ("" if row.meets(row.floor) else " (missed)")
-    return [row.work, row.data, value, figure(row.floor), figure(row.goal), row.detail]
+SUITES = (
+    "engine",
+    "memory",
+    "classic",
+    "ingest",
+    "quality",
+    "servers",
+    "cluster",
+    "sweep",
+    "growth",
+)
+# The peers get one core, as we do.
+ONE_THREAD = dict.fromkeys(("POLARS_MAX_THREADS", "RAYON_NUM_THREADS", "OMP_NUM_THREADS"), "1")
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", default=SUITES, help=", ".join(SUITES))
-    missed = 0
-    for suite in parser.parse_args().suites:
-        print(
-            f"\n### {suite}\n\n| Work | Data | Result | Floor | Goal | Detail |\n"
-            + "|---" * 6
-            + "|"
-        )
-        for row in import_module(f"benchmarks.{suite}").run():
-            print(f"| {' | '.join(cells(row))} |", flush=True)
-            missed += not row.meets(row.floor)
-    return 1 if missed else 0
+    parser.add_argument("--write", action="store_true", help="put the figures in the manual")
+    arguments, failed = parser.parse_args(), False
+    for suite in arguments.suites:
+        print(f"\n## {suite}\n", flush=True)
+        command = [sys.executable, "-c", f"from benchmarks import page; page.show({suite!r})"]
+        lines = []
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, text=True, env=os.environ | ONE_THREAD
+        ) as run:
+            for line in run.stdout:
+                print(line, end="", flush=True)
+                lines.append(line)
+        table = "".join(line for line in lines if line.startswith("|"))
+        failed |= bool(run.returncode) or page.MISSED in table
+        if arguments.write and not run.returncode:
+            page.write(suite, table)
+    return int(failed)
 
 
 if __name__ == "__main__":

@@ -24,10 +24,13 @@ def recall_rows(data: str, docs: list[str]) -> Iterator[Row]:
     true_top = {term for term, df in best if df >= best[TOP - 1][1]}
     for memory, floor, goal in (("16MiB", 98, None), ("8MiB", None, 98)):
         with warnings.catch_warnings(action="ignore"):
-            chosen = counted(memory).freeze().vocabulary
+            counter = counted(memory)
+            chosen = counter.freeze().vocabulary
         share = 100 * len(true_top & chosen.keys()) / TOP
         work = f"True top {TOP:,} unigrams and bigrams in the snapshot, at {memory}"
-        yield Row(work, data, share, "%", floor, goal, f"{len(exact):,} distinct terms")
+        tracked = sum(term in counter for term, _ in best[:TOP]) / TOP
+        detail = f"{tracked:.1%} are tracked, of {len(exact):,} distinct terms"
+        yield Row(work, data, share, "%", floor, goal, detail)
 
 
 def run() -> Iterator[Row]:

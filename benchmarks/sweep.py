@@ -1,21 +1,27 @@
-"""Every Python interface on inputs that nothing was tuned to, against the best peer for each."""
+"""Every interface on inputs that nothing was tuned to, against the best peer for each."""
 
+import json
 import random
 import re
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count
 from pathlib import Path
 
+import dask.bag
 import Stemmer
+from dask_ml.feature_extraction.text import HashingVectorizer as DaskHashing
 from lenlp import sparse as lenlp
 from sklearn.feature_extraction import text as theirs
 
 from benchmarks import engine
 from benchmarks.harness import Row, best_times, race, texts
-from streambow import Analyzer, OnlineCounter, StreamVectorizer
+from benchmarks.ingest import python
+from streambow import Analyzer, StreamVectorizer
 from streambow import sklearn as ours
+from streambow.dask import transform as dask_transform
 
 
 def shuffled_words(language: str, n_docs: int) -> list[str]:
@@ -129,33 +135,41 @@ def limit_rows() -> Iterator[Row]:
         yield Row(work, data, learning / limit, detail=detail, lower_is_better=True)
 
 
-def growth_times(n_words: int, folder: Path) -> dict[str, float]:
-    docs = unique_words(n_words, 2)
-    new = partial(StreamVectorizer, memory=None, n_features=n_words, freeze_every=None)
-    vec, path = new().fit(docs), folder / f"{n_words}.bow"
-    jobs = {
-        "learning": lambda: new().partial_fit(docs),
-        "freezing": lambda: vec.counter.freeze(n_features=n_words),
-        "saving": lambda: (path.unlink(missing_ok=True), vec.save(path)),
-        "loading": lambda: StreamVectorizer.load(path),
-        "merging": lambda: OnlineCounter(memory=None).merge(vec.counter).merge(vec.counter),
-    }
-    return dict(zip(jobs, best_times(*jobs.values(), rounds=2), strict=True))
-
-
-def growth_rows() -> Iterator[Row]:
+def outer_rows(data: str, docs: list[str], options: dict) -> Iterator[Row]:
+    """The command as a whole process, and Dask in this one."""
     with tempfile.TemporaryDirectory() as folder:
-        usual, large = (growth_times(size, Path(folder)) for size in (10**6, 10**7))
-    for job, seconds in usual.items():
-        detail = f"{seconds:.3f} s, then {large[job]:.2f} s"
-        work = f"Time of {job} at ten times the size"
-        yield Row(work, "1 and 10 million terms", large[job] / seconds, detail=detail)
+        source, runs = Path(folder, "in.jsonl"), (Path(folder, str(n)) for n in count())
+        source.write_text("".join(json.dumps({"text": doc}) + "\n" for doc in docs))
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+
+        def command() -> None:
+            (out := next(runs)).mkdir()
+            arguments = source, "--state", out / "s.bow", "--out", out, "--quiet", *flags
+            python("-m", "streambow", "ingest", *arguments)
+
+        def script() -> None:
+            (out := next(runs)).mkdir()
+            python("-m", "benchmarks.ingest_peer", source, out)
+
+        yield race("`streambow ingest --out`", data, command, script, floor=1, rounds=2)
+    if "freeze_every" not in options:
+        bag = dask.bag.from_delayed([dask.delayed(docs.copy, pure=False)()])
+        snapshot = StreamVectorizer(**options).fit(docs).snapshot
+        peer = DaskHashing(**engine.hashing.keywords)
+        yield race(
+            "Dask `transform`",
+            data,
+            lambda: dask_transform(bag, snapshot).persist(scheduler="sync"),
+            lambda: peer.transform(bag).persist(scheduler="sync"),
+            floor=1,
+            rounds=2,
+        )
 
 
 def run() -> Iterator[Row]:
     with warnings.catch_warnings(action="ignore"):
-        rows = [row for given in inputs() for row in interface_rows(*given)]
+        kinds = interface_rows, outer_rows
+        rows = [row for given in inputs() for kind in kinds for row in kind(*given)]
         rows += [*option_rows(), ten_million_row()]
     yield from sorted(rows, key=lambda row: row.value)
     yield from limit_rows()
-    yield from growth_rows()

@@ -83,16 +83,16 @@ class Tally:
     def _make_room(self, long_bytes: int) -> bool:
         """Make room for one more term, unless it would take an unfair part of the memory."""
         if self._cost + TERM_BYTES + long_bytes <= self.budget:
-            self._allocate(self.table.size + 1, self.table.arena_size + long_bytes)
+            self._allocate(self.table.size + 1, self.table.arena_size + long_bytes, growth=2)
         elif long_bytes <= self.budget // 8:
             self._evict(self.table.size * 3 // 4, self.budget * 7 // 8 - TERM_BYTES)
         else:
             return False
         return True
 
-    def _allocate(self, terms: int, arena: int) -> None:
+    def _allocate(self, terms: int, arena: int, growth: float = 1 / 8) -> None:
         needed = terms * TERM_BYTES + arena
-        spare = min(self._room - needed, max(2 * needed, 2**15))
+        spare = min(self._room - needed, max(int(growth * needed), 2**15))
         spare_arena = int(spare * min(max(arena / max(needed, 1), 1 / 8), 7 / 8))
         capacity = terms + (spare - spare_arena) // TERM_BYTES
         table = self.table.resized(capacity, arena + spare_arena, SLOTS_PER_TERM)

@@ -12,8 +12,8 @@ from streambow.text.fold_kernels import MAX_CHARACTERS, locate
 
 Document = str | bytes | float | None
 Converter = Callable[[object, int], str]
-CHUNK_BYTES = 2**18
-BLOCK_DOCS = 4096
+CHUNK_BYTES = 2**19
+BLOCK_DOCS = 8192
 
 
 def as_text(doc: object, position: int | None = None) -> str:

@@ -1,0 +1,53 @@
+"""The figures as the manual shows them: a table for each suite, and the README's chart."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.harness import Row
+
+DOCS = Path(__file__).parents[1] / "docs"
+MISSED = " **missed**"
+
+
+def cells(row: Row) -> list[str]:
+    def figure(value: float | None) -> str:
+        space = "" if row.unit in ("x", "%") else " "
+        return "" if value is None else f"{float(f'{value:.3g}'):,g}{space}{row.unit}"
+
+    value = figure(row.value) + ("" if row.meets(row.floor) else MISSED)
+    return [row.work, row.data, value, figure(row.floor), figure(row.goal), row.detail]
+
+
+def show(suite: str) -> None:
+    print("| Work | Data | Result | Floor | Goal | Detail |\n" + "|---" * 6 + "|")
+    for row in import_module(f"benchmarks.{suite}").run():
+        print(f"| {' | '.join(cells(row))} |", flush=True)
+
+
+def write(suite: str, table: str) -> None:
+    """Replace the first table under the suite's heading."""
+    page = DOCS / "benchmarks.md"
+    old = re.compile(rf"(?m)^(## {suite}\n(?:(?!\|).*\n)*)(?:\|.*\n)+")
+    page.write_text(old.sub(lambda found: found[1] + table, page.read_text("utf-8"), 1), "utf-8")
+    if suite == "engine":
+        draw([line[2:].split(" | ") for line in table.splitlines()[2:] if "threads" not in line])
+
+
+def draw(rows: list[list[str]]) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure((8.5, 3.6), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    series = (("news", "long posts", "#2458a6", -0.19), ("chat", "short messages", "#e0913a", 0.19))
+    for data, label, colour, shift in series:
+        ratios = {row[0].replace("`", ""): float(row[2].split("x")[0]) for row in rows if row[1] == data}
+        places = [place + shift for place in range(len(ratios))]
+        bars = axes.barh(places, ratios.values(), 0.36, color=colour, label=label)
+        axes.bar_label(bars, fmt="%.1fx", padding=3, fontsize=9)
+    axes.set_yticks(range(len(ratios)), ratios)
+    axes.invert_yaxis()
+    axes.set_xlabel("Times faster, on one core")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="lower right")
+    figure.savefig(DOCS / "speed.png", metadata={"Software": None})
