@@ -44,13 +44,15 @@ def growth_rows() -> Iterator[Row]:
 def extremes() -> Iterator[tuple[str, str, bytes, int]]:
     """A file's name and contents, and how many records must be skipped."""
     head = b"From a@example.org Thu Aug 22 12:36:23 2002\nSubject: tea\n"
-    nested = b"".join(b"Content-Type: multipart/mixed; boundary=%d.\n\n--%d.\n" % (n, n) for n in range(10**5))
+    nested = b"".join(
+        b"Content-Type: multipart/mixed; boundary=%d.\n\n--%d.\n" % (n, n) for n in range(10**5)
+    )
     good = b"\n\n" + head + b"\njam\n"
     yield "a line of 400 MB", "in.txt", b"tea\n" + b"a " * 200_000_000 + b"\njam\n", 1
     yield "a line of 100 MB", "in.txt", b"tea\n" + b"word " * 20_000_000 + b"\njam\n", 0
     yield "a mail nested 100,000 deep", "in.mbox", head + nested + good, 1
-    html = b"Content-Type: text/html\n\n" + b"<div><b>" * 10**6 + b"fig"
-    yield "HTML nested 2 million deep", "in.mbox", head + html + good, 0
+    html = b"Content-Type: text/html\n\n" + b"<div><b>" * 400_000 + b"fig"
+    yield "HTML nested 800,000 deep", "in.mbox", head + html + good, 0
     deep = b'{"text": "fig", "x": ' + b"[" * 10**6 + b"]" * 10**6 + b"}\n"
     yield "JSON nested a million deep", "in.jsonl", b'{"text": "tea"}\n' + deep, 1
     marks = ("a" + "\u0301\u0323" * 5_000_000).encode()

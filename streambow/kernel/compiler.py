@@ -33,9 +33,15 @@ def _compile(function: Callable[..., Any], nogil: bool) -> Any:
     # but it does name its files after the function.
     function.__qualname__ += f"_{_DIGEST}"
     try:
-        return numba.njit(function, cache=True, nogil=nogil, **_OPTIONS)
+        compiled = numba.njit(function, cache=True, nogil=nogil, **_OPTIONS)
     except RuntimeError:  # no folder is writable
         return numba.njit(function, nogil=nogil, **_OPTIONS)
+    # Before it reads its cache, numba imports all that it could ever compile, BLAS included.
+    # That takes a third of a command's start, and finished machine code needs none of it.
+    cache = getattr(compiled, "_cache", None)
+    if cache is not None and hasattr(cache, "_load_overload"):
+        cache.load_overload = cache._load_overload
+    return compiled
 
 
 kernel = partial(_compile, nogil=True)
