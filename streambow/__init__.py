@@ -1,7 +1,8 @@
 """Bag-of-words vectors from an endless stream of messages or mail, in bounded memory."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from streambow import lazy
 
 if TYPE_CHECKING:
     from streambow.counting.counter import OnlineCounter as OnlineCounter
@@ -14,19 +15,14 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `--help` and parsing workers never wait for numba.
 _HOMES = {
-    "Analyzer": "streambow.text.analyzer",
-    "OnlineCounter": "streambow.counting.counter",
-    "Snapshot": "streambow.vocabulary.snapshot",
-    "StreamVectorizer": "streambow.vectorizer.stream",
-    "read": "streambow.sources",
+    "Analyzer": "text.analyzer",
+    "OnlineCounter": "counting.counter",
+    "Snapshot": "vocabulary.snapshot",
+    "StreamVectorizer": "vectorizer.stream",
+    "read": "sources",
 }
 __all__ = ["Analyzer", "OnlineCounter", "Snapshot", "StreamVectorizer", "read"]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'streambow' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+__getattr__ = lazy.names(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:
