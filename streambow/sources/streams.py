@@ -8,18 +8,17 @@ import re
 import sys
 import threading
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from zlib_ng import zlib_ng
-
 from streambow.sources.base import SourceError
 
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _COMPRESSIONS = {
-    "zlib_ng.gzip_ng": re.compile(rb"\x1f\x8b\x08"),
+    "gzip": re.compile(rb"\x1f\x8b\x08"),
     "bz2": re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P)"),
     "lzma": re.compile(rb"\xfd7zXZ\0"),
     _ZSTD: re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
@@ -61,7 +60,7 @@ class Stream:
         self._encoding, self._text = encoding, text
         self._reader: Any = None
         self._recode: Callable[[bytes], bytes] | None = None
-        self._errors: tuple[type[Exception], ...] = (OSError, zlib_ng.error, lzma.LZMAError)
+        self._errors: tuple[type[Exception], ...] = (OSError, zlib.error, lzma.LZMAError)
         self._failure: SourceError | None = None
 
     @property

@@ -222,3 +222,12 @@ def test_one_mail_past_a_limit_is_a_skip_and_not_an_error(tmp_path):
     (tmp_path / "a.eml").write_text(mail("tea", "x" * 200))
     runs = Runs(max_record_size=100)
     assert (runs(tmp_path / "a.eml"), runs(tmp_path / "a.eml"), len(runs.skips)) == ([], [], 1)
+
+
+def test_all_that_precedes_a_cut_in_gzip_is_counted(tmp_path):
+    lines = [f"line {number}" for number in range(1000)]
+    path, runs = tmp_path / "chat.txt.gz", Runs()
+    path.write_bytes(gzip.compress("".join(f"{line}\n" for line in lines).encode())[:-3])
+    with pytest.raises(ValueError, match="cut short"):
+        runs(path)
+    assert runs.texts == lines
