@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypedDict
 
 import typer
 
-from streambow.sources.options import FORMATS
+from streambow.sources.options import FORMATS, flag
 
 Sources = Annotated[
     list[str],
@@ -45,7 +45,7 @@ class Option:
         try:
             return self._parse(value) if self._parse else value
         except (ValueError, OSError) as error:
-            raise typer.BadParameter(str(error), param_hint=f"--{name.replace('_', '-')}") from None
+            raise typer.BadParameter(str(error), param_hint=flag(name)) from None
 
 
 def _value(text: str) -> Any:
@@ -75,12 +75,12 @@ def _stop_words(text: str) -> Any:
     return _names(text) if "," in text else _value(text)
 
 
-def _size(text: str) -> int:
-    from humanfriendly import InvalidSize, parse_size
+def _size(text: str) -> int | None:
+    from streambow.options import memory
 
     try:
-        return int(parse_size(text))
-    except InvalidSize:
+        return int(text) if text.isdecimal() else memory(text)
+    except ValueError:
         raise ValueError(f"give a size such as 16MiB, not {text!r}") from None
 
 

@@ -71,7 +71,7 @@ def vocab(
 
 def _facts(vec: "StreamVectorizer") -> dict[str, Any]:
     from streambow.pipeline.ledger import Ledger
-    from streambow.sources.seen import WIDTH
+    from streambow.sources.seen import identities
 
     counter, snapshot, ledger = vec.counter, vec.snapshot, Ledger(vec.ledger)
     accounts = ledger.accounts
@@ -93,7 +93,7 @@ def _facts(vec: "StreamVectorizer") -> dict[str, Any]:
             {"name": position.get("name", key), "records": position.get("records")}
             for key, position in accounts.positions.items()
         ],
-        "files": len(set(ledger.seen[2::WIDTH] ^ ledger.seen[1::WIDTH])),
+        "files": len(identities(ledger.seen)),
         "skipped": accounts.skipped,
         "recent_skips": [{"place": place, "reason": why} for place, why in accounts.recent_skips],
         "waiting": len(accounts.doubts.held),

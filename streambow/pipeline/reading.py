@@ -8,7 +8,7 @@ from typing import Any
 from streambow.pipeline.ledger import Accounts
 from streambow.sources import dispatch, formats
 from streambow.sources.base import Source
-from streambow.sources.options import ReadOptions
+from streambow.sources.options import ReadOptions, flag
 
 # These change the words of every mail, so a state keeps to its first choice.
 _MAIL = ("headers", "drop_quotes", "drop_signature")
@@ -16,10 +16,6 @@ _MAIL = ("headers", "drop_quotes", "drop_signature")
 _FIELDS = ("text_field", "id_field", "time_field", "label_field", "time_format")
 _SAVING = ("format", "encoding", "delimiter", "quoting")
 _TABLES = ("jsonl", "csv", "tsv", "parquet")
-
-
-def flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
 
 
 def contradiction(name: str, given: Any, stored: Any) -> ValueError:

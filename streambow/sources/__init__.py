@@ -1,7 +1,8 @@
 """Where do the messages come from? From files, folders, pipes and servers, as batches."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from streambow import lazy
 
 if TYPE_CHECKING:
     from streambow.sources.base import SourceError as SourceError
@@ -12,9 +13,4 @@ if TYPE_CHECKING:
 # Names load on first use, so that the command line can list the options without numpy.
 _HOMES = {"ReadOptions": "options", "Record": "records", "SourceError": "base", "read": "records"}
 __all__ = ["ReadOptions", "Record", "SourceError", "read"]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy.names(__name__, _HOMES)

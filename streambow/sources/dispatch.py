@@ -24,14 +24,8 @@ def is_server(location: str | os.PathLike[str]) -> bool:
 def open_source(location: str | os.PathLike[str], options: ReadOptions) -> Source:
     """A path, `-` for standard input, or a server's URL. Nothing is read until it is asked for."""
     if is_server(location):
-        from streambow.sources.servers import SCHEMES, open_server
+        from streambow.sources.servers import open_server
 
-        scheme = str(location).partition("://")[0].lower()
-        if scheme not in SCHEMES:
-            raise SourceError(
-                f"cannot read {scheme}:// addresses: name a file, or a server by "
-                f"{', '.join(SCHEMES)}"
-            )
         return open_server(str(location), options)
     if location == "-":
         return PipeSource(None, options.format, options)

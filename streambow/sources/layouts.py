@@ -87,7 +87,7 @@ class Mbox(Lines):
         from streambow.mail import mbox
 
         try:
-            return np.array([span.end for span in mbox.Splitter().feed(data)], np.int64)
+            return np.array(mbox.ends(data), np.int64)
         except ValueError as error:
             raise SourceError(f"{self.name}: {error}") from None
 

@@ -8,6 +8,11 @@ MAX_RECORD_SIZE = 256 << 20
 BATCH_BYTES = 1 << 20
 
 
+def flag(name: str) -> str:
+    """An option as the command line spells it."""
+    return f"--{name.replace('_', '-')}"
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     """The options of `streambow.read` and of every command that takes sources.

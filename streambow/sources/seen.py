@@ -67,5 +67,10 @@ class Seen:
 
 def shared(numbers: np.ndarray, others: np.ndarray) -> int:
     """How many files two states have both counted."""
-    ours, theirs = (array.reshape(-1, WIDTH) for array in (numbers, others))
-    return int(np.isin(ours[:, 1] ^ ours[:, 2], theirs[:, 1] ^ theirs[:, 2]).sum())
+    return len(np.intersect1d(identities(numbers), identities(others)))
+
+
+def identities(numbers: np.ndarray) -> np.ndarray:
+    """A number for each file, which is the same wherever the file has been."""
+    entries = Entry(*numbers.reshape(-1, WIDTH).T)
+    return np.unique(entries.name ^ entries.content)

@@ -2,8 +2,13 @@
 
 import base64
 import re
+from types import SimpleNamespace
 
 from streambow.mail import MailOptions, parse
+from streambow.sources.base import Batch, Context
+from streambow.sources.cursor import Cursor
+from streambow.sources.layouts import Mbox, pieces
+from streambow.sources.options import ReadOptions
 
 
 def split_words(text):
@@ -28,3 +33,21 @@ def multipart(*parts, kind="mixed", boundary="cut"):
     mark = b"--" + boundary.encode()
     body = b"".join(mark + b"\n" + each + b"\n" for each in parts) + mark + b"--\n"
     return part(b"preamble\n" + body + b"epilogue\n", f'multipart/{kind}; boundary="{boundary}"')
+
+
+class RawMbox(Mbox):
+    def decode(self, data, ends, places):
+        return Batch(pieces(data, ends))
+
+
+def split_mbox(chunks, final=True, resume=None, positions=None, **options):
+    """The raw messages that the reader finds, and None for each that it skips."""
+    options, chunks = ReadOptions(batch_records=1, **options), filter(None, chunks)
+    stream = SimpleNamespace(read=lambda _: next(chunks, b""))
+    cursor = Cursor(stream, RawMbox("box", options), b"", Context(), lambda _: None, resume)
+    messages = []
+    for batch, position in cursor.batches(lambda: final, replayable=False):
+        messages += batch.texts or [None]
+        if positions is not None:
+            positions.append(position)
+    return messages

@@ -9,9 +9,9 @@ from functools import cache
 from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks.harness import CORPORA
-from streambow.mail import mbox, parse
+from streambow.mail import parse
 from tests.corpora import needs_corpora
-from tests.mail.samples import split_words
+from tests.mail.samples import split_mbox, split_words
 
 pytestmark = needs_corpora
 
@@ -76,7 +76,7 @@ def test_spamassassin_as_one_mbox():
     ]
     data = b"".join(mails)
     chunks = (data[at : at + 65_537] for at in range(0, len(data), 65_537))
-    assert [span.raw for span in mbox.split(chunks)] == mails
+    assert split_mbox(chunks) == mails
 
 
 def suite_text(message):

@@ -1,9 +1,12 @@
 import codecs
 import random
+from itertools import accumulate
 
 import pytest
 
-from streambow.mail import mbox, parse
+from streambow.mail import parse
+from streambow.sources.identity import Fingerprint
+from tests.mail.samples import split_mbox
 
 SEPARATORS = [
     b"From a@example.org Mon Jan  1 00:00:00 2024",
@@ -50,18 +53,20 @@ def test_any_chunks_give_the_messages_that_were_written(seed):
     rng = random.Random(seed)
     messages = random_messages(rng)
     data = b"".join(messages)
-    spans = list(mbox.split(cut(data, rng)))
-    assert [span.raw for span in spans] == messages
-    assert [data[span.start : span.end] for span in spans] == messages
-    assert [span.closed for span in spans] == [True] * (len(spans) - 1) + [False]
-    assert [parse(raw).header("subject") for raw in messages] == list(map(str, range(len(spans))))
-    assert list(mbox.split([data], final=False)) == spans[:-1]
+    positions = []
+    assert split_mbox(cut(data, rng), positions=positions) == messages
+    assert [position["offset"] for position in positions] == list(accumulate(map(len, messages)))
+    assert [position["open"] for position in positions] == [False] * (len(messages) - 1) + [True]
+    subjects = [parse(raw).header("subject") for raw in messages]
+    assert subjects == list(map(str, range(len(messages))))
+    assert split_mbox([data], final=False) == messages[:-1]
 
-    index = rng.randrange(len(spans))
-    start = spans[index].start
-    assert list(mbox.split(cut(data[start:], rng), start)) == spans[index:]
-    start += 4
-    assert list(mbox.split(cut(data[start:], rng), start, inside=True)) == spans[index + 1 :]
+    index = rng.randrange(len(messages))
+    start = sum(map(len, messages[:index]))
+    for counted, rest in ((0, messages[index:]), (4, messages[index + 1 :])):
+        (fingerprint := Fingerprint()).update(data[: start + counted])
+        resume = {"start": start, "open": counted > 0}, fingerprint
+        assert split_mbox(cut(data[start:], rng), resume=resume) == rest
 
 
 @pytest.mark.parametrize("seed", range(100))
@@ -71,22 +76,22 @@ def test_chunks_do_not_show_in_a_damaged_file(seed):
     for _ in range(20):
         at = rng.randint(8, len(data))
         data[at : at + rng.randint(0, 9)] = rng.choice([b"", b"\n", b"\r", b":", *SEPARATORS])
-    whole = list(mbox.split([bytes(data)]))
-    assert list(mbox.split(cut(bytes(data), rng))) == whole
-    assert b"".join(span.raw for span in whole) == data
+    whole = split_mbox([bytes(data)])
+    assert split_mbox(cut(bytes(data), rng)) == whole
+    assert b"".join(whole) == data
 
 
-def test_an_oversized_message_is_passed_over(monkeypatch):
-    monkeypatch.setattr(mbox, "MAX_SIZE", 10_000)
+@pytest.mark.parametrize("size", [50_000, 300_000])
+def test_an_oversized_message_is_passed_over(size):
     small = SEPARATORS[0] + b"\nSubject: s\n\n"
-    data = small + small + b"x" * 50_000 + b"\n" + small
+    data = small + small + b"x" * size + b"\n" + small
     for chunks in ([data], cut(data, random.Random(0))):
-        assert [span.raw for span in mbox.split(chunks)] == [small, None, small]
+        assert split_mbox(chunks, max_record_size=10_000) == [small, None, small]
 
 
 def test_what_is_no_mbox():
-    assert list(mbox.split([b"", b"\n"])) == []
+    assert split_mbox([b"", b"\n"]) == []
     with pytest.raises(ValueError, match="eml"):
-        list(mbox.split([b"Subject: one message\n"]))
+        split_mbox([b"Subject: one message\n"])
     with pytest.raises(ValueError, match="UTF-16"):
-        list(mbox.split(["From a".encode("utf-16")]))
+        split_mbox(["From a".encode("utf-16")])

@@ -9,6 +9,10 @@ SCHEMES = ("imap", "imaps", "redis", "rediss", "kafka")
 
 def open_server(url: str, options: ReadOptions) -> Source:
     """The source at `url`. Nothing connects until its batches are asked for."""
+    if (scheme := url.partition("://")[0].lower()) not in SCHEMES:
+        raise SourceError(
+            f"cannot read {scheme}:// addresses: name a file, or a server by {', '.join(SCHEMES)}"
+        )
     address = Address(url)
     if address.scheme in ("imap", "imaps"):
         from streambow.sources.servers.imap import ImapSource
@@ -18,8 +22,6 @@ def open_server(url: str, options: ReadOptions) -> Source:
         from streambow.sources.servers.redis import RedisSource
 
         return RedisSource(address, options)
-    if address.scheme == "kafka":
-        from streambow.sources.servers.kafka import KafkaSource
+    from streambow.sources.servers.kafka import KafkaSource
 
-        return KafkaSource(address, options)
-    raise SourceError(f"unknown scheme {address.scheme!r}: choose from {', '.join(SCHEMES)}")
+    return KafkaSource(address, options)
