@@ -15,6 +15,8 @@ FLOOR = 0.7
 REQUEST_SIZES = (100, 300, 1000, 10_000)
 # The test cluster keeps 5 MB in each of a topic's four partitions.
 KAFKA_BYTES = 16_000_000
+# Enough for the rate to be the sustained one, and not that of the first freezes and the commit.
+REDIS_REPEATS = 3
 
 
 def ingest(url: str) -> int:
@@ -52,11 +54,17 @@ def read_kafka(server: Kafka, topic: str, total: int, size: int) -> int:
     return count
 
 
-def share(work: str, data: str, url: str, read: Callable[[int], int], total: int) -> Row:
+def share(work: str, data: str, url: str, read: Callable[[int], int], docs: list[str]) -> Row:
+    total = len(docs)
     assert ingest(url) == read(REQUEST_SIZES[-1]) == total
     bare = [partial(read, size) for size in REQUEST_SIZES]
-    ours, *theirs = best_times(partial(ingest, url), *bare)
-    detail = f"{total / ours:,.0f} messages/s against {total / min(theirs):,.0f}"
+    ours, counting, *theirs = best_times(
+        partial(ingest, url), lambda: StreamVectorizer().partial_fit(docs), *bare
+    )
+    detail = (
+        f"{total / ours:,.0f} messages/s against {total / min(theirs):,.0f}; "
+        f"counting alone {total / counting:,.0f}"
+    )
     return Row(work, data, min(theirs) / ours, floor=FLOOR, detail=detail)
 
 
@@ -66,23 +74,23 @@ def first_bytes(messages: list[str], limit: int) -> list[str]:
 
 
 def run() -> Iterator[Row]:
-    chat = texts("chat")
+    chat, news = texts("chat"), texts("news")
     inputs = {
-        "chat": chat,
-        "chat as JSON": [json.dumps({"text": text}) for text in chat],
-        "news": texts("news"),
+        "chat": (chat, chat),
+        "chat as JSON": ([json.dumps({"text": text}) for text in chat], chat),
+        "news": (news, news),
     }
-    with Redis() as redis:
-        for number, (data, messages) in enumerate(inputs.items()):
-            stream = f"stream{number}"
-            redis.send(stream, messages, field="json" if "JSON" in data else "text")
-            read = partial(read_redis, redis, stream)
+    for data, (messages, docs) in inputs.items():
+        with Redis() as redis:
+            for _ in range(REDIS_REPEATS):
+                redis.send("stream", messages, field="json" if "JSON" in data else "text")
+            read = partial(read_redis, redis, "stream")
             work = "Redis ingest / bare redis-py"
-            yield share(work, data, redis.url(stream), read, len(messages))
+            yield share(work, data, redis.url("stream"), read, docs * REDIS_REPEATS)
     with Kafka() as kafka:
-        for number, (data, messages) in enumerate(inputs.items()):
+        for number, (data, (messages, docs)) in enumerate(inputs.items()):
             topic, messages = f"topic{number}", first_bytes(messages, KAFKA_BYTES)
             kafka.send(topic, messages)
             read = partial(read_kafka, kafka, topic, len(messages))
             work = "Kafka ingest / bare confluent-kafka"
-            yield share(work, data, kafka.url(topic), read, len(messages))
+            yield share(work, data, kafka.url(topic), read, docs[: len(messages)])

@@ -25,7 +25,7 @@ class Entries:
 
     def decode(self, entries: list[Entry], layout: dict[str, str]) -> Batch:
         """`layout` is filled in from the first entries ever read, and holds from then on."""
-        rows, is_first = list(map(itemgetter(1), entries)), not layout
+        rows, is_first = [row for _, row in entries], not layout
         if is_first:
             names = dict.fromkeys(_text(name) for row in rows for name in row[::2])
             layout["field"] = self._message_field(list(names))
@@ -55,7 +55,7 @@ class Entries:
         self, entries: list[Entry], values: list[Any], field: str, layout: dict[str, str]
     ) -> Batch:
         skips = []
-        if None in values:
+        if not all(values):
             pairs = list(zip(entries, values, strict=True))
             absent = (entry for entry, value in pairs if value is None)
             skips = [Skip(self._place(entry), f"no field {field!r}") for entry in absent]
@@ -79,7 +79,7 @@ class Entries:
                 try:
                     texts[index] = text.decode(encoding)
                 except AttributeError:
-                    failed[index] = f"no field {options.text_field!r}"
+                    texts[index], failed[index] = "", f"no field {options.text_field!r}"
                 except UnicodeDecodeError as error:
                     texts[index], failed[index] = "", jsonl.explain(error)
         if "time" in table:
@@ -88,7 +88,7 @@ class Entries:
             decoded = (list(map(_text, row)) for row in rows)
             table["fields"] = [dict(zip(row[::2], row[1::2], strict=True)) for row in decoded]
         places = LazyPlaces(self._place, entries)
-        batch = fields.assemble(table, places, options, failed)
+        batch = fields.assemble(table, places, options, failed, decoded=True)
         add_times(batch, self._times(entries), places)
         return batch
 
@@ -113,11 +113,10 @@ def _table(rows: list[list[bytes]], wanted: dict[str, str]) -> Table:
     """The values of each wanted field, by its role. Only the text's are sure to be there."""
     first = rows[0]
     if len(set(map(len, rows))) == 1 and all(
-        list(map(itemgetter(at), rows)).count(first[at]) == len(rows)
-        for at in range(0, len(first), 2)
+        [row[at] for row in rows].count(first[at]) == len(rows) for at in range(0, len(first), 2)
     ):
         places = _locate(first, wanted)
-        columns = {role: list(map(itemgetter(at), rows)) for role, at in places.items()}
+        columns = {role: [row[at] for row in rows] for role, at in places.items()}
         return columns if "text" in columns else columns | {"text": [None] * len(rows)}
     table: Table = {role: [] for role in wanted}
     shapes: dict[tuple[bytes, ...], dict[str, int]] = {}

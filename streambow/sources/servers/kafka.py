@@ -174,7 +174,7 @@ class KafkaSource(ServerSource):
             return None
 
         values = list(map(kind.value, records))
-        if None in values:  # a tombstone deletes a key; it is no document
+        if not all(values):  # a tombstone deletes a key; it is no document
             records = [record for record in records if record.value() is not None]
             values = [value for value in values if value is not None]
         layout, batch, times = dict(self.position.get("layout", {})), Batch(), None

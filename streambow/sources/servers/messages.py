@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from streambow.sources import jsonl, payloads
+from streambow.sources import bits, jsonl, payloads
 from streambow.sources.base import Batch, SourceError, log
 from streambow.sources.checks import check_start
 from streambow.sources.options import ReadOptions
@@ -97,10 +97,9 @@ def _as_json_lines(
 ) -> Batch | None:
     lines = b"\n".join(values)
     # Unless each message is one whole line, a broken one could be mended by its neighbour.
-    codes = np.frombuffer(lines, np.uint8)
-    breaks = np.flatnonzero(codes[1:-1] == ord("\n"))
-    is_between_objects = (codes[breaks] == ord("}")) & (codes[breaks + 2] == ord("{"))
-    if len(breaks) == len(values) - 1 and is_between_objects.all():
+    codes, breaks = np.frombuffer(lines, np.uint8), bits.offsets(bits.of(lines, b"\n"))
+    before, after = (codes.take(breaks + step, mode="clip") for step in (-1, 1))
+    if len(breaks) == len(values) - 1 and np.all((before == ord("}")) & (after == ord("{"))):
         return jsonl.decode_lines(lines, places, options)
     return None
 

@@ -20,7 +20,7 @@ FIRST_DELAY, MAX_DELAY = 0.1, 10.0
 PATIENCE = 60.0  # with a server that went away, when not following
 FIRST_PATIENCE = 2.0  # with one that never answered, which is more likely a wrong address
 
-MAX_REQUEST = 8000  # messages; the client's objects for more would outgrow the CPU's cache
+MAX_REQUEST = 3000  # messages; the client's objects for more would outgrow the CPU's cache
 
 
 class Outage(Exception):
