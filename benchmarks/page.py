@@ -41,7 +41,9 @@ def draw(rows: list[list[str]]) -> None:
     axes = figure.subplots()
     series = (("news", "long posts", "#2458a6", -0.19), ("chat", "short messages", "#e0913a", 0.19))
     for data, label, colour, shift in series:
-        ratios = {row[0].replace("`", ""): float(row[2].split("x")[0]) for row in rows if row[1] == data}
+        ratios = {
+            row[0].replace("`", ""): float(row[2].split("x")[0]) for row in rows if row[1] == data
+        }
         places = [place + shift for place in range(len(ratios))]
         bars = axes.barh(places, ratios.values(), 0.36, color=colour, label=label)
         axes.bar_label(bars, fmt="%.1fx", padding=3, fontsize=9)

@@ -115,7 +115,8 @@ class TermTable(NamedTuple):
 
     def listing(self, terms: Array) -> "TermTable":
         """A small copy of some terms, which finds none until it is `searchable`."""
-        table = TermTable.empty(len(terms), self.arena_bytes(terms), slots_per_term=0)
+        arena = self.arena_size if self.arena_size < 4 * len(terms) else self.arena_bytes(terms)
+        table = TermTable.empty(len(terms), arena, slots_per_term=0)
         kernels.copy_terms(self, terms, table)
         return table
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from streambow import options
 from streambow.kernel.types import Array
+from streambow.vocabulary.census import Census
 from streambow.vocabulary.entries import Entries
-from streambow.vocabulary.settings import Census
 
 # Each term is given this many documents in the shorter period, and the same share of the longer.
 PRIOR_DOCS = 0.75

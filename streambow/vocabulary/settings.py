@@ -1,9 +1,8 @@
-"""The options that decide a snapshot, and the facts that it records."""
+"""The options that decide a snapshot."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from streambow import options, sections
+from streambow import options
 from streambow.vocabulary.columns import MAX_WIDTH
 from streambow.vocabulary.weights import NORMS, SCHEMES
 
@@ -34,33 +33,3 @@ class Settings(NamedTuple):
             options.choice("weighting", self.weighting, SCHEMES),
             options.choice("norm", self.norm, NORMS),
         )
-
-
-class Census(NamedTuple):
-    """The stream as it stood at a freeze. Floats are decayed as the counts are."""
-
-    version: int = 0
-    n_docs: int = 0
-    n_tokens: int = 0
-    time: float | None = None
-    age: float = 0.0  # in half-lives
-    total_docs: float = 0.0
-    total_tokens: float = 0.0
-    tracked: int = 0
-    cut_df: float = 0.0  # about the most that a term left out can have
-    shared_df: float = 0.0  # what the terms left out add up to, for each shared column
-
-    def faded_since(self, older: "Census") -> float:
-        """What decay has left of a count that was 1 at the older freeze."""
-        return 0.5 ** max(self.age - older.age, 0)
-
-    @classmethod
-    def from_section(cls, section: Mapping[str, Any]) -> "Census":
-        values: dict[str, Any] = {"time": section["time"]}
-        for name, default in cls._field_defaults.items():
-            if isinstance(default, int):
-                values[name] = sections.count(section, name)
-            elif section[name] is not None or default is not None:
-                lowest = -1e30 if name == "time" else 0
-                values[name] = float(sections.number(section, name, lowest, 1e30))
-        return cls(**values)

@@ -19,13 +19,14 @@ from streambow.text.analyzer import Analyzer
 from streambow.text.documents import Document
 from streambow.text.strings import Strings
 from streambow.vocabulary import comparing, describing
+from streambow.vocabulary.census import Census
 from streambow.vocabulary.column_kernels import NO_COLUMN
 from streambow.vocabulary.columns import Owners
 from streambow.vocabulary.entries import Entries
 from streambow.vocabulary.estimator import TextTransformer
 from streambow.vocabulary.layout import Layout
 from streambow.vocabulary.matrix import Block, MatrixBuilder, map_in_order, thread_count
-from streambow.vocabulary.settings import Census, Settings
+from streambow.vocabulary.settings import Settings
 from streambow.vocabulary.single import RowMaker, row_maker
 from streambow.vocabulary.weights import Weights
 
@@ -114,11 +115,7 @@ class Snapshot(TextTransformer):
         return row_maker(self.layout, self.analyzer.scanner, not self.is_compact)
 
     def _weights(self) -> Weights:
-        settings, census = self.settings, self.census
-        df = np.concatenate([[census.shared_df], self.entries.df])
-        return Weights.of(
-            settings.weighting, settings.norm, df, census.total_docs, census.total_tokens
-        )
+        return Weights.of(self.settings.weighting, self.settings.norm, self.entries.df, self.census)
 
     def shed(self) -> None:
         """Let go of the lookup tables, which are built again when needed."""

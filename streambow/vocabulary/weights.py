@@ -6,6 +6,7 @@ import numpy as np
 
 from streambow.kernel.types import Array
 from streambow.vocabulary import row_kernels as kernels
+from streambow.vocabulary.census import Census
 
 SCHEMES = {
     "count": kernels.COUNT,
@@ -28,16 +29,15 @@ class Weights(NamedTuple):
     logs: Array
 
     @classmethod
-    def of(
-        cls, weighting: str, norm: str | None, df: Array, total_docs: float, total_tokens: float
-    ) -> "Weights":
-        """`df` is in the order of `idf`."""
-        df, idf = np.minimum(df, total_docs), np.empty(0)
-        if total_docs and weighting.endswith("tfidf"):
-            idf = np.log((1 + total_docs) / (1 + df)) + 1
-        elif total_docs and weighting == "bm25":
-            idf = np.log1p((total_docs - df + 0.5) / (df + 0.5))
-        mean_length = total_tokens / total_docs if total_docs else 0.0
+    def of(cls, weighting: str, norm: str | None, df: Array, census: Census) -> "Weights":
+        docs, idf = census.total_docs, np.empty(0)
+        if docs and weighting in ("tfidf", "log-tfidf", "bm25"):
+            df = np.minimum(np.concatenate([[census.shared_df], df]), docs)
+            if weighting == "bm25":
+                idf = np.log1p((docs - df + 0.5) / (df + 0.5))
+            else:
+                idf = np.log((1 + docs) / (1 + df)) + 1
+        mean_length = census.total_tokens / docs if docs else 0.0
         return cls(SCHEMES[weighting], NORMS[norm], mean_length, idf, _LOGS)
 
     @property
