@@ -13,6 +13,7 @@ _SEPARATOR = re.compile(
     + rb"|From (?:[^\s@]{1,200}+@|MAILER-DAEMON|-?(?=[ \r\n]))[^\r\n]{0,300}+%b" % _LINE_END
     + rb"%b[^\r\n]{0,1000}+%b(?:%b|[ \t])" % (_FIELD, _LINE_END, _FIELD)
 )
+_FROM_LINE = re.compile(rb"From (?<=[\r\n]From )")  # a literal start is found fastest
 _MAX_BLANK_START = 2048
 
 
@@ -22,11 +23,8 @@ def ends(data: bytes) -> list[int]:
     >>> ends(b"From a@example.org\\nTo: b\\nSubject: c\\n\\nFrom noon we are shut\\n" * 2)
     [59]
     """
-    found, at = [], _first_separator(data)
-    while (at := data.find(b"From ", at + 1)) >= 0:
-        if data[at - 1] in b"\r\n" and _SEPARATOR.match(data, at):
-            found.append(at)
-    return found
+    starts = (line.start() for line in _FROM_LINE.finditer(data, _first_separator(data) + 1))
+    return [start for start in starts if _SEPARATOR.match(data, start)]
 
 
 def _first_separator(data: bytes) -> int:

@@ -8,6 +8,7 @@ from typing import IO, Any
 import numpy as np
 
 from streambow.sinks.rows import Rows
+from streambow.store import durable
 
 
 class Spool:
@@ -48,7 +49,9 @@ def write_rows(file: IO[bytes], pieces: list[Rows], **extra: Any) -> None:
         column = [piece[name] for piece in arrays]
         dtype = np.result_type(*{piece.dtype for piece in column})
         columns[name] = dtype, sum(map(len, column)), column
+    durable.reserve(file, sum(dtype.itemsize * length for dtype, length, _ in columns.values()))
     write(file, columns, pieces[0].matrix.shape[1], version=pieces[0].version, **extra)
+    file.truncate()
 
 
 def write(file: IO[bytes], columns: dict[str, Column], width: int, **extra: Any) -> None:

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 
 def create_private(path: Path) -> None:
@@ -21,6 +22,13 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def reserve(file: IO[bytes], size: int) -> None:
+    """Allocates room at once, which is quicker than page by page. Writing reports a full disk."""
+    if hasattr(os, "posix_fallocate"):
+        with suppress(OSError):
+            os.posix_fallocate(file.fileno(), 0, size)
 
 
 def write_behind(path: Path) -> None:
