@@ -18,8 +18,8 @@ def show(newer: streambow.Snapshot, older: streambow.Snapshot) -> None:
     trends = newer.trending(older, 5)
     changes = [f"+{trend.term}" for trend in trends.rising]
     changes += [f"-{trend.term}" for trend in trends.falling]
-    day = datetime.fromtimestamp(newer.time, UTC)
-    print(f"{day:%Y-%m-%d %H:%M} {newer.n_docs - older.n_docs:7,} messages ", *changes)
+    start = "the start" if older.time is None else datetime.fromtimestamp(older.time, UTC).date()
+    print(f"From {start!s:10} {newer.n_docs - older.n_docs:7,} messages ", *changes)
 
 
 def main() -> None:

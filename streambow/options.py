@@ -15,7 +15,9 @@ _parse_size = lru_cache(humanfriendly.parse_size)
 
 
 def is_integer(value: object) -> bool:
-    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+    return type(value) is int or (
+        isinstance(value, Integral) and not isinstance(value, bool | np.timedelta64)
+    )
 
 
 def bad_option(name: str, value: object, expected: str) -> ValueError:
@@ -68,8 +70,9 @@ def period(name: str, value: Any) -> int | timedelta | None:
         return None
     if is_integer(value) and value >= 1:
         return int(value)
-    span = value
-    if isinstance(value, str) and value.rstrip()[-1:].isalpha():  # "7" could be either
+    span = value.astype("m8[us]").item() if isinstance(value, np.timedelta64) else value
+    # "7" could be documents or seconds, and "1M" a minute, a month or a million.
+    if isinstance(value, str) and re.fullmatch(r"(?!.*[\d ]M\s*$).*[a-zA-Z]\s*", value):
         try:
             span = timedelta(seconds=humanfriendly.parse_timespan(value))
         except (humanfriendly.InvalidTimespan, OverflowError):

@@ -19,6 +19,9 @@ def blocks(page):
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "examples" / "data", tmp_path / "examples" / "data")
+    if page.name in ("README.md", "guide.md"):  # the other pages' commands need the reader's files
+        for command in re.findall(r"(?m)^streambow (\w+ .*--state .*)", page.read_text("utf-8")):
+            python("-m", "streambow", *command.split(), cwd=tmp_path)
     (tmp_path / "page.py").write_text("\n".join(blocks(page)), "utf-8")
     assert "Traceback" not in python("page.py", cwd=tmp_path).stderr
 

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from streambow import options, sections
 from streambow.counting.clock import Clock
+from streambow.counting.interrupts import Uninterrupted
 from streambow.counting.tally import TERM_BYTES, Tally, top
 from streambow.counting.tally_kernels import add_totals
 from streambow.counting.times import Time, Times, as_seconds
@@ -56,58 +58,73 @@ class OnlineCounter:
         self._n_docs = self._n_tokens = 0
         self._totals = np.zeros(2)  # documents and tokens, weighted as the counts are
         # Single documents wait here until a batch is worth the call, or until anything is read.
-        self._waiting: list[Any] = []
-        self._waiting_times: list[float | None] = []
-        self._latest = math.nan  # of the waiting times
+        self._waiting: list[Any] = []  # a document, its time, a document, its time, ...
         self._most_waiting = min(CHUNK_BYTES, (self.memory or math.inf) / 64)
         self._waiting_room = self._most_waiting
+        self._failure: str | None = None
 
     def update(self, doc: Document, time: Time = None) -> None:
         with self.lock:
-            self.add(doc, time)
+            self.add(doc, time, math.inf)
 
-    def add(self, doc: Document, time: Time) -> int:
-        """`update` for a caller that holds the lock. Gives the number of documents so far."""
+    def add(self, doc: Document, time: Time, limit: float) -> bool:
+        """`update` for a caller that holds the lock, unless `n_docs` would reach `limit`."""
+        if self._n_docs + len(self._waiting) // 2 + 1 >= limit:
+            return False
         if type(doc) is not str or len(doc) > CHUNK_BYTES:
             doc = as_text(doc)
         # A tokenizer may fail, and must do so now, so then it is the tokens that wait.
         item = doc if self.analyzer.tokenizer is None else self.analyzer.scanner.tokens_of_one(doc)
-        if time is not None:
-            time = as_seconds(time)
-            if time > self._latest or self._latest != self._latest:
-                self._latest = time
-        self._waiting.append(item)
-        self._waiting_times.append(time)
+        self._waiting += item, None if time is None else as_seconds(time)
         self._waiting_room -= len(doc) + 96
         if self._waiting_room < 0:
             self._catch_up()
-        return self._n_docs + len(self._waiting)
+        return True
 
     def update_many(self, docs: Iterable[Document], times: Iterable[Time] | None = None) -> None:
         for terms, seconds in Times(times, docs).beside(self.analyzer.scanner.chunks(docs)):
             self.learn_terms(terms, seconds)
 
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Ctrl-C waits for the change. After anything else that breaks it off, such as running
+        out of memory, the counts are half updated and must never be read or saved."""
+        with self.lock, Uninterrupted():
+            try:
+                yield
+            except BaseException as error:
+                self._failure = type(error).__name__
+                raise
+
     def _catch_up(self) -> None:
         with self.lock:
-            if self._waiting:
-                docs, times = self._waiting, np.array(self._waiting_times, np.float64)
-                self._waiting, self._waiting_times = [], []
-                self._waiting_room, self._latest = self._most_waiting, math.nan
+            if self._failure:
+                raise RuntimeError(
+                    f"{self._failure} broke off an update, so these counts are no longer whole: "
+                    "load the last saved state, or start afresh"
+                )
+            if not self._waiting:
+                return
+            with self._changing():
+                docs, times = self._waiting[::2], np.array(self._waiting[1::2], np.float64)
+                self._waiting, self._waiting_room = [], self._most_waiting
                 if self.analyzer.tokenizer is None:
                     self.update_many(docs, times)
                 else:
                     self.learn_terms(self.analyzer.scanner.from_tokens(docs), times)
 
-    def learn_terms(self, terms: Terms, times: Array | None) -> None:
-        """Count documents that this counter's analyzer has already scanned."""
-        with self.lock:
+    def learn_terms(self, terms: Terms, times: Array | None) -> Array | None:
+        """Count documents that the analyzer has scanned. May give the terms' numbers in `tally`."""
+        numbers = None
+        with self._changing():
             for run in self.clock.advance(terms.n_docs, times):
                 part = terms.between(run.start, run.stop)
                 self._rescale(run.rescale)
-                self._tally.learn(part, run.weights, self._n_docs)
+                numbers = self._tally.learn(part, run.weights, self._n_docs)
                 self._n_docs += part.n_docs
                 self._n_tokens += part.strings.size
                 add_totals(self._totals, part.rows, run.weights)
+        return numbers if numbers is not None and len(numbers) == terms.strings.size else None
 
     def _rescale(self, factor: float) -> None:
         if factor != 1:
@@ -128,7 +145,7 @@ class OnlineCounter:
     @property
     def n_docs(self) -> int:
         with self.lock:
-            return self._n_docs + len(self._waiting)
+            return self._n_docs + len(self._waiting) // 2
 
     @property
     def n_tokens(self) -> int:
@@ -145,11 +162,7 @@ class OnlineCounter:
     @property
     def time(self) -> float | None:
         """The latest time seen, in epoch seconds."""
-        with self.lock:
-            time = self._clock.time
-            if self._latest > time or time != time:
-                time = self._latest
-        return time if time == time else None
+        return None if math.isnan(time := self.clock.time) else time
 
     @property
     def nbytes(self) -> int:
@@ -211,7 +224,8 @@ class OnlineCounter:
         if other is self:
             other = OnlineCounter.from_section(self.to_section())
         first, second = sorted((self, other), key=id)  # one order for all threads: no deadlock
-        with first.lock, second.lock:
+        other._catch_up()
+        with first.lock, second.lock, self._changing():
             rescale, scale = self.clock.merge(other.clock, other.n_docs if follows else 0)
             self._rescale(rescale)
             self._tally.merge(other.tally, scale)

@@ -60,7 +60,8 @@ class Tally:
     def _cost(self) -> int:
         return self.table.size * TERM_BYTES + self.table.arena_size
 
-    def learn(self, terms: Terms, weights: Array, docs_before: int) -> None:
+    def learn(self, terms: Terms, weights: Array, docs_before: int) -> Array | None:
+        """Gives the terms' numbers, unless room had to be made on the way."""
         rest, done = terms.strings, 0
         while rest.size:
             known = self.table.size
@@ -68,12 +69,15 @@ class Tally:
             if self.floors.in_use:
                 self._inherit_floors(known)
             kernels.count(self.counts, numbers, done, terms.rows, weights, docs_before)
+            if len(numbers) == terms.strings.size:
+                return numbers
             done += len(numbers)
             rest = rest.between(len(numbers), rest.size)
             if rest.size and not self._make_room(arena_cost(int(rest.bounds[1] - rest.bounds[0]))):
                 doc = terms.rows.searchsorted(done, side="right") - 1
                 self.floors.add(rest.between(0, 1), weights[doc])
                 rest, done = rest.between(1, rest.size), done + 1
+        return None
 
     def _inherit_floors(self, first: int) -> None:
         floors = self.floors.under(self.table.strings(np.arange(first, self.table.size)))

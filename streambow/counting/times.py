@@ -44,7 +44,11 @@ class Times:
     """Hands out the times that go with the documents, a chunk at a time."""
 
     def __init__(self, times: Any, docs: object) -> None:
-        if times is not None and (isinstance(times, str) or not isinstance(times, Iterable)):
+        if times is not None and (
+            isinstance(times, str)
+            or not isinstance(times, Iterable)
+            or getattr(times, "ndim", 1) != 1
+        ):
             raise TypeError(f"times must hold one time for each document, not be {times!r}")
         if isinstance(times, Sized) and isinstance(docs, Sized) and len(times) != len(docs):
             raise ValueError(f"there are {len(docs)} documents but {len(times)} times")

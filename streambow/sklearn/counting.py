@@ -53,7 +53,7 @@ def _renumber(matrix: Any, columns: Array) -> None:
 
 
 class CountVectorizer(text.CountVectorizer):
-    __doc__ = text.CountVectorizer.__doc__
+    """`sklearn.feature_extraction.text.CountVectorizer`, whose documentation applies."""
 
     def _count_vocab(self, raw_documents: Any, fixed_vocab: bool) -> tuple[dict[Any, int], Any]:
         vocabulary = self.vocabulary_ if fixed_vocab else {}
@@ -101,4 +101,4 @@ class CountVectorizer(text.CountVectorizer):
 
 
 class TfidfVectorizer(text.TfidfVectorizer, CountVectorizer):
-    __doc__ = text.TfidfVectorizer.__doc__
+    """`sklearn.feature_extraction.text.TfidfVectorizer`, whose documentation applies."""

@@ -17,7 +17,7 @@ from streambow.vocabulary.row_kernels import place_by_hash
 
 
 class HashingVectorizer(text.HashingVectorizer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    __doc__ = text.HashingVectorizer.__doc__
+    """`sklearn.feature_extraction.text.HashingVectorizer`, whose documentation applies."""
 
     def transform(self, X: Any) -> Any:
         usual_width = is_integer(self.n_features) and 1 <= self.n_features <= MAX_WIDTH

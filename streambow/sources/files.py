@@ -109,7 +109,7 @@ class FileSource:
             head += more
         telling = is_telling(head, ended=not self.options.follow)
         if self.format is None and telling:
-            self.format = formats.by_content(head)
+            self.format = formats.of_unnamed(self.name, head, self.options)
             self.close()
             yield from self._open(context)
             return

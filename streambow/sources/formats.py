@@ -2,6 +2,8 @@
 
 import re
 
+from streambow.sources.options import ReadOptions
+
 _BY_SUFFIX = {
     **dict.fromkeys(("jsonl", "ndjson", "json", "jsonlines"), "jsonl"),
     **dict.fromkeys(("tsv", "tab"), "tsv"),
@@ -44,6 +46,20 @@ def by_content(head: bytes) -> str:
     if head.startswith(b"PAR1") and b"\0" in head:
         return "parquet"
     return "jsonl" if _JSON.match(head) else "lines"
+
+
+def of_unnamed(name: str, head: bytes, options: ReadOptions) -> str:
+    """As `by_content`; but a table that is read as lines would have its labels counted as words."""
+    if (format := by_content(head)) != "lines":
+        return format
+    cells = [cell.strip(b'" \r') for cell in re.split(rb"[,;\t]", head.partition(b"\n")[0].lower())]
+    named = any(map(options.named, ("id", "time", "label"))) or options.text_field != "text"
+    if named or options.delimiter or (len(cells) > 1 and b"text" in cells):
+        raise ValueError(
+            f"{name} may be a table, but its name does not say so: pass --format csv or "
+            "--format tsv, or --format lines to count each line whole"
+        )
+    return format
 
 
 def is_mail(head: bytes) -> bool:

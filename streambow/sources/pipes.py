@@ -30,7 +30,9 @@ class PipeSource:
                 return
             yield None
         format = self.format or (
-            "eml" if formats.is_single_mail(head) else formats.by_content(head)
+            "eml"
+            if formats.is_single_mail(head)
+            else formats.of_unnamed(self.name, head, self.options)
         )
         if format in ("parquet", "maildir"):
             raise SourceError(f"{self.name}: a pipe cannot hold {format}; name the file or folder")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streambow.sources.base import SourceError
 from streambow.sources.fields import find, locate
 from streambow.sources.grid import Grid
 from streambow.sources.options import ReadOptions
@@ -25,6 +26,10 @@ def open_table(name: str, format: str, head: bytes, newline: bytes, options: Rea
         trials.append((table, grid))
     if text_field.isdigit():
         table, grid = max(trials, key=lambda trial: _evenness(trial[1]))
+        rivals = [trial for trial in trials if _evenness(trial[1]) == _evenness(grid) > 0]
+        if len(rivals) > 1 and table.dialect.delimiter != b"\t":
+            both = " and ".join(repr(rival.dialect.delimiter.decode()) for rival, _ in rivals)
+            raise SourceError(f"{name}: {both} cut its rows equally well: choose with --delimiter")
         table.names = [str(number) for number in range(np.bincount(_filled_widths(grid)).argmax())]
     else:
         table, header_rows, names = _header(trials, text_field)
@@ -38,10 +43,12 @@ def open_table(name: str, format: str, head: bytes, newline: bytes, options: Rea
 def _header(trials: list[tuple[Table, Grid]], text_field: str) -> tuple[Table, int, list[str]]:
     found = []
     for table, grid in trials:
-        for index in range(min(len(grid.widths), _MAX_TITLE_ROWS)):
-            if find(text_field, names := _names(grid, index)) is not None:
-                found.append((table, index + 1, names))
-                break
+        rows = (_names(grid, index) for index in range(min(len(grid.widths), _MAX_TITLE_ROWS)))
+        naming = [
+            (table, n, row) for n, row in enumerate(rows, 1) if find(text_field, row) is not None
+        ]
+        if naming:  # a title may be the field's name too, but it stands alone in its row
+            found.append(max(naming, key=lambda header: sum(map(bool, header[2])) > 1))
     if found:
         return max(found, key=lambda header: len(header[2]) > 1)
     table, grid = max(trials, key=lambda trial: _evenness(trial[1]))

@@ -53,14 +53,16 @@ def expect_many(docs: object) -> None:
         )
 
 
-def groups(docs: Iterable[Document], size: int) -> Iterator[Iterable[Document]]:
-    """`size` documents at a time, reading none ahead. Use each up before taking the next."""
+def groups(docs: Iterable[Document], size: Callable[[], int]) -> Iterator[Iterable[Document]]:
+    """`size()` documents at a time, reading none ahead. Use each up before taking the next."""
     if isinstance(docs, list | tuple):
-        yield from (docs[start : start + size] for start in range(0, len(docs), size))
+        start = 0
+        while start < len(docs):
+            yield docs[start : (start := start + size())]
         return
     rest = iter(docs)
     for first in rest:
-        yield chain([first], islice(rest, size - 1))
+        yield chain([first], islice(rest, size() - 1))
 
 
 def _blocks(docs: Any) -> Iterator[list[Any]]:

@@ -103,5 +103,7 @@ class Terms(NamedTuple):
         return len(self.rows) - 1
 
     def between(self, start: int, stop: int) -> "Terms":
+        if stop - start == self.n_docs:
+            return self
         rows = self.rows[start : stop + 1]
         return Terms(self.strings.between(rows[0], rows[-1]), rows - rows[0])

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from streambow.text.strings import Terms
-from streambow.vocabulary.matrix import MatrixBuilder
+from streambow.vocabulary.matrix import Block, MatrixBuilder
 from streambow.vocabulary.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -23,11 +22,11 @@ class Batcher:
         self._finished: list[Batch] = []
         self._open: tuple[Snapshot, MatrixBuilder] | None = None
 
-    def add(self, terms: Terms, snapshot: Snapshot) -> None:
+    def add(self, block: Block, snapshot: Snapshot) -> None:
         if self._open is None or self._open[0] is not snapshot:
             self._finish()
             self._open = snapshot, MatrixBuilder(self._batch_size)
-        self._open[1].append(snapshot.layout.rows(terms))
+        self._open[1].append(block)
 
     def _finish(self) -> None:
         if self._open is not None:

@@ -1,8 +1,8 @@
 """The latest snapshots, and the statistics of the earlier ones too."""
 
-import math
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,25 +32,23 @@ class Stats(NamedTuple):
     nbytes: int  # what the tracked terms and their errors need
 
 
-class _Kept(NamedTuple):
-    snapshot: Snapshot
-    since: float  # the earliest time of a document that it vectorized
-
-
 class NoSuchSnapshot(KeyError, ValueError):
     __str__ = ValueError.__str__
 
 
 class History:
-    def __init__(self, first: Snapshot) -> None:
-        self._kept = SortedKeyList([_Kept(first, -math.inf)], lambda kept: kept.snapshot.version)
-        self._stats: list[Stats] = []
+    def __init__(self, snapshots: Iterable[Snapshot], stats: Iterable[Stats] = ()) -> None:
+        self._kept = SortedKeyList(snapshots, attrgetter("version"))
+        self._stats = list(stats)
         self._lock = threading.Lock()
 
-    def add(self, snapshot: Snapshot, since: float, stats: Stats, keep: int | None) -> None:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return History, (list(self), self.stats)
+
+    def add(self, snapshot: Snapshot, stats: Stats, keep: int | None) -> None:
         with self._lock:
-            self._kept[-1].snapshot.shed()
-            self._kept.add(_Kept(snapshot, since))
+            self._kept[-1].shed()
+            self._kept.add(snapshot)
             if keep is not None:
                 del self._kept[:-keep]
             self._stats.append(stats)
@@ -60,7 +58,7 @@ class History:
     def __iter__(self) -> Iterator[Snapshot]:
         """The retained snapshots, oldest first."""
         with self._lock:
-            return iter([kept.snapshot for kept in self._kept])
+            return iter(list(self._kept))
 
     def __len__(self) -> int:
         return len(self._kept)
@@ -81,18 +79,21 @@ class History:
         if [version, n_docs, time].count(None) != 2:
             raise TypeError("give exactly one of version, n_docs and time")
         with self._lock:
-            oldest, newest = self._kept[0].snapshot.version, self._kept[-1].snapshot.version
+            oldest, newest = self._kept[0].version, self._kept[-1].version
             if version is not None:
                 asked = f"version {options.integer('version', version, 0)}"
                 found = list(self._kept.irange_key(version, version))
             elif n_docs is not None:
                 asked = f"the snapshot for document {options.integer('n_docs', n_docs, 0):,}"
-                found = [kept for kept in self._kept if kept.snapshot.n_docs <= n_docs]
+                found = [kept for kept in self._kept if kept.n_docs <= n_docs]
             else:
                 asked, seconds = f"the snapshot for time {time}", as_seconds(time)
-                found = [kept for kept in self._kept if kept.since <= seconds]
+                if self._kept[-1].n_docs and self._kept[-1].time is None:
+                    raise NoSuchSnapshot("these documents had no times: ask by n_docs or version")
+                # The document that set a snapshot's time came under the snapshot before.
+                found = [kept for kept in self._kept if kept.time is None or kept.time < seconds]
         if found:
-            return found[-1].snapshot
+            return found[-1]
         if version is not None and version > newest:
             raise NoSuchSnapshot(f"there is no {asked} yet: the newest is {newest}")
         raise NoSuchSnapshot(
@@ -107,9 +108,8 @@ class History:
     def to_sections(self) -> dict[str, dict[str, Any]]:
         stored = {f"snapshot/{snapshot.version}": snapshot.to_section() for snapshot in self}
         table = np.array(self._stats, np.float64).reshape(-1, len(Stats._fields))
-        index = {"versions": self.versions, "since": np.array([kept.since for kept in self._kept])}
         columns = {name: table[:, place].copy() for place, name in enumerate(Stats._fields)}
-        return stored | {"history": index | columns}
+        return stored | {"history": {"versions": self.versions} | columns}
 
     @classmethod
     def from_sections(cls, stored: Mapping[str, Any], analyzer: Analyzer) -> "History":
@@ -119,15 +119,9 @@ class History:
         for snapshot in snapshots:
             fits = snapshot.analyzer is analyzer and not snapshot.is_compact
             sections.expect(fits, f"snapshot {snapshot.version} does not belong to this counter")
-        history = cls(snapshots[0])
-        history._kept.clear()
-        history._kept.update(
-            _Kept(snapshot, float(since))
-            for snapshot, since in zip(snapshots, index["since"], strict=True)
-        )
+        sections.expect(snapshots, "it has no snapshot")
         columns = [
             [int(x) if kind is int else x if x == x else None for x in index[name].tolist()]
             for name, kind in Stats.__annotations__.items()
         ]
-        history._stats = [Stats(*row) for row in zip(*columns, strict=True)]
-        return history
+        return cls(snapshots, [Stats(*row) for row in zip(*columns, strict=True)])

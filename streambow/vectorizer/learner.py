@@ -1,22 +1,27 @@
 """What a vectorizer has learned, and the loop that learns more and freezes on schedule."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from streambow.counting.counter import OnlineCounter
+from streambow.counting.interrupts import Uninterrupted
 from streambow.counting.times import Time, as_seconds
 from streambow.kernel.types import Array
 from streambow.options import stored_period
+from streambow.text.alphabet import Located
 from streambow.text.documents import Document, as_text
 from streambow.text.strings import Terms
 from streambow.vectorizer.history import History, Stats
 from streambow.vectorizer.schedule import Schedule
 from streambow.vocabulary.freezing import freeze
+from streambow.vocabulary.matrix import Block
 from streambow.vocabulary.settings import Settings
 from streambow.vocabulary.snapshot import Snapshot
 
-Onlooker = Callable[[Terms, Snapshot], None]
+RowTaker = Callable[[Block, Snapshot], None]
 
 
 class Learner:
@@ -31,7 +36,8 @@ class Learner:
         self.counter, self.history = counter, history
         self.settings, self.schedule, self.keep = settings, schedule, keep
         self.snapshot = list(history)[-1]
-        self._due = 0  # the count of the next freeze, as last worked out
+        # No freeze comes before this count of documents or this time, as last worked out.
+        self._due, self._period_end = schedule.next_count(counter.n_docs), -math.inf
 
     def continuing(self, counter: OnlineCounter, history: History) -> "Learner":
         """These options, applied to what was learned before."""
@@ -54,14 +60,10 @@ class Learner:
             "keep_snapshots": self.keep,
         }
 
-    def freeze(self, since: float | None = None) -> Snapshot:
+    def freeze(self) -> Snapshot:
         counter = self.counter
-        with counter.lock:
+        with counter.lock, Uninterrupted():
             snapshot, turnover = freeze(counter, self.settings, self.snapshot)
-            if since is None:  # the document that set the clock came under the snapshot before
-                since = (
-                    -math.inf if counter.time is None else math.nextafter(counter.time, math.inf)
-                )
             stats = Stats(
                 snapshot.version,
                 snapshot.n_docs,
@@ -72,41 +74,50 @@ class Learner:
                 len(counter),
                 counter.tally.bytes_in_use,
             )
-            self.history.add(snapshot, since, stats, self.keep)
+            self.history.add(snapshot, stats, self.keep)
             self.snapshot = snapshot
             return snapshot
 
     def learn_one(self, doc: Document, time: Time) -> None:
         counter = self.counter
         with counter.lock:
-            if time is not None and self.schedule.seconds:
-                doc, time = as_text(doc), as_seconds(time)
-                self._freeze_if_later_period(time)
-            n_docs = counter.add(doc, time)
-            if n_docs >= self._due:
-                self._due = self.schedule.next_count(n_docs - 1)
-                if n_docs == self._due:
-                    self.freeze()
+            late = time is not None and as_seconds(time) >= self._period_end
+            if late or not counter.add(doc, time, self._due):  # a freeze may be due
+                terms = counter.analyzer.scanner.scan(Located.all([as_text(doc)]))
+                self.learn_to_freeze(terms, np.array([as_seconds(time)]))
 
-    def learn(self, terms: Terms, times: Array | None, before: Onlooker | None = None) -> None:
-        """`before` is first shown each stretch of the documents, with the snapshot it is under."""
-        counter, schedule, start = self.counter, self.schedule, 0
-        with counter.lock:
-            while start < terms.n_docs:
-                due = schedule.next_count(counter.n_docs)
-                stop = min(terms.n_docs, start + due - counter.n_docs)
-                if times is not None and schedule.seconds:
-                    self._freeze_if_later_period(times.item(start))
-                    stop = start + schedule.docs_in_period(counter.clock.readings(times[start:]))
-                part = terms.between(start, stop)
-                if before is not None:
-                    before(part, self.snapshot)
-                counter.learn_terms(part, None if times is None else times[start:stop])
-                if counter.n_docs == due:
-                    self.freeze()
-                start = stop
+    def learn(
+        self, chunks: Iterable[tuple[Terms, Array | None]], take_rows: RowTaker | None = None
+    ) -> Iterator[None]:
+        """Learns as it is iterated, and pauses after each stretch that ends with a freeze."""
+        for terms, times in chunks:
+            while terms.n_docs:
+                count, froze = self.learn_to_freeze(terms, times, take_rows)
+                terms = terms.between(count, terms.n_docs)
+                times = None if times is None else times[count:]
+                if froze:
+                    yield
 
-    def _freeze_if_later_period(self, time: float) -> None:
-        now, start = self.counter.time, self.schedule.period_start(time)
-        if now is not None and start > self.schedule.period_start(now):
-            self.freeze(start)
+    def learn_to_freeze(
+        self, terms: Terms, times: Array | None, take_rows: RowTaker | None = None
+    ) -> tuple[int, bool]:
+        """Learn documents up to the first freeze. Gives their number, and whether one came."""
+        counter, schedule = self.counter, self.schedule
+        with counter.lock, Uninterrupted():
+            due = schedule.docs_to_freeze(counter, times)
+            part = terms.between(0, min(due, terms.n_docs))
+            numbers = counter.learn_terms(part, None if times is None else times[: part.n_docs])
+            if take_rows is not None:
+                take_rows(self._rows(part, numbers), self.snapshot)
+            if part.n_docs == due:
+                self.freeze()
+            self._due = schedule.next_count(counter.n_docs)
+            self._period_end = schedule.period_end(counter.time)
+        return part.n_docs, part.n_docs == due
+
+    def _rows(self, terms: Terms, numbers: Array | None) -> Block:
+        """Counting has just looked each term up, which mostly spares the snapshot doing so."""
+        snapshot = self.snapshot
+        if numbers is None or snapshot.numbering[0] is not self.counter.tally.numbering:
+            return snapshot.layout.rows(terms)
+        return snapshot.tally_layout.rows(terms, numbers)

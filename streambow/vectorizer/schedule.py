@@ -26,15 +26,22 @@ class Schedule:
             step = next((point for point in _EARLY if n_docs < point), _STEP)
         return (n_docs // step + 1) * step if isinstance(step, int) else NEVER
 
-    def period_start(self, time: Any) -> Any:
+    def period_end(self, time: float | None) -> float:
         """Periods are counted from the epoch, so that hourly freezes come on the hour."""
-        return time // self.seconds * self.seconds
+        if self.seconds is None:
+            return math.inf
+        return -math.inf if time is None else (time // self.seconds + 1) * self.seconds
 
-    def docs_in_period(self, readings: Array) -> int:
-        """How many of the clock's readings come before the first of a later period."""
-        periods = self.period_start(readings)
-        later = periods > periods[np.isnan(periods).argmin()]
-        return int(later.argmax()) if later.any() else len(readings)
+    def docs_to_freeze(self, counter: OnlineCounter, times: Array | None) -> int:
+        """How many more documents come before the next freeze. By time, the first document of a
+        later period is the last of them: its row is made before its time is known."""
+        if self.seconds is None or times is None:
+            return self.next_count(counter.n_docs) - counter.n_docs
+        now = counter.time
+        if now is None:
+            now = times.item(np.isnan(times).argmin())
+        later = times >= self.period_end(now)
+        return int(later.argmax()) + 1 if later.any() else NEVER
 
     def describe(self, counter: OnlineCounter) -> str:
         if self.every is None:
@@ -43,8 +50,7 @@ class Schedule:
             return f"next freeze at document {self.next_count(counter.n_docs):,}"
         if counter.time is None:
             return f"freezes every {self.every} of stream time, once documents have times"
-        due = self.period_start(counter.time) + self.seconds
-        return f"next freeze at {_moment(due)}"
+        return f"next freeze at {_moment(self.period_end(counter.time))}"
 
 
 def _moment(seconds: float) -> str:

@@ -53,7 +53,7 @@ class StreamVectorizer(TextTransformer):
         min_tf: float = 0,
         rank_by: str = "df",
         n_features: int = 2**18,
-        max_features: int | str = "auto",
+        max_features: int | str | None = "auto",
         freeze_every: int | timedelta | str | None = "auto",
         keep_snapshots: int | None = 20,
         n_jobs: int | None = None,
@@ -83,7 +83,7 @@ class StreamVectorizer(TextTransformer):
         thread_count(self.n_jobs)
         return Learner(
             counter,
-            History(Snapshot.empty(counter.analyzer, settings)),
+            History([Snapshot.empty(counter.analyzer, settings)]),
             settings,
             Schedule(self.freeze_every),
             None if keep is None else options.integer("keep_snapshots", keep, 1),
@@ -124,8 +124,8 @@ class StreamVectorizer(TextTransformer):
     ) -> "StreamVectorizer":
         learner = self._current()
         chunks = learner.counter.analyzer.scanner.chunks(docs)
-        for terms, seconds in Times(times, docs).beside(chunks):
-            learner.learn(terms, seconds)
+        for _ in learner.learn(Times(times, docs).beside(chunks)):
+            pass
         return self
 
     def transform(self, docs: Iterable[Document]) -> "csr_matrix":
@@ -150,7 +150,8 @@ class StreamVectorizer(TextTransformer):
     ) -> "csr_matrix":
         scanner = checked_analyzer(self.analyzer).scanner
         if scanner.tokenizer is None and scanner.roots is None:  # scanning twice beats keeping
-            docs = list(docs) if isinstance(docs, Iterator) else docs
+            documents.expect_many(docs)
+            docs = docs if isinstance(docs, list | tuple) or hasattr(docs, "dtype") else list(docs)
             return self.fit(docs, y, times).transform(docs)
         chunks = list(scanner.chunks(docs))
         rows = map(self._fit(chunks, Times(times, docs)).snapshot.layout.rows, chunks)
@@ -162,17 +163,20 @@ class StreamVectorizer(TextTransformer):
         """Vectorize each document, then learn it. A batch is learned by the time it is yielded."""
         batch_size = options.integer("batch_size", batch_size, 1)
         documents.expect_many(docs)
-        return self._stream(documents.groups(docs, batch_size), batch_size, Times(times, docs))
+        return self._stream(docs, batch_size, Times(times, docs))
 
-    def _stream(self, groups: Iterator[Any], batch_size: int, times: Times) -> Iterator[Batch]:
+    def _stream(self, docs: Iterable[Document], batch_size: int, times: Times) -> Iterator[Batch]:
+        def next_size() -> int:
+            return min(batch_size, self._learner.schedule.docs_to_freeze(self.counter, None))
+
         batcher = Batcher(batch_size)
-        for group in groups:
+        for group in documents.groups(docs, next_size):
             learner = self._current()
             chunks = learner.counter.analyzer.scanner.chunks(group, batcher.position)
             try:
-                for terms, seconds in times.beside(chunks):
-                    learner.learn(terms, seconds, batcher.add)
-            except Exception:
+                for _ in learner.learn(times.beside(chunks), batcher.add):
+                    yield from batcher.take()
+            except (Exception, KeyboardInterrupt):
                 yield from batcher.take()  # every document that was learned has its row
                 raise
             yield from batcher.take()
@@ -262,7 +266,8 @@ class StreamVectorizer(TextTransformer):
             return cls.from_sections(stored)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (type(self), self.to_sections(), self.get_params(deep=False))
+        attributes = {name: value for name, value in vars(self).items() if name != "_learner"}
+        return _unpickle, (type(self), self.to_sections(), attributes)
 
     def to_sections(self) -> dict[str, Any]:
         with self.counter.lock:
@@ -291,10 +296,9 @@ class StreamVectorizer(TextTransformer):
         return vec
 
 
-def _unpickle(cls: Any, stored: Mapping[str, Any], params: Mapping[str, Any]) -> StreamVectorizer:
-    vec = cls.from_sections(stored)
-    vars(vec).update(params)
-    vec._outdated = vec._new_learner().differences(vec._learner)
+def _unpickle(cls: Any, stored: Mapping[str, Any], attributes: Mapping[str, Any]) -> Any:
+    vec = cls.__new__(cls)
+    vars(vec).update(attributes, _learner=StreamVectorizer.from_sections(stored)._learner)
     return vec
 
 

@@ -11,6 +11,18 @@ from streambow.text.table import TermTable
 from streambow.vocabulary.column_kernels import NO_COLUMN
 
 
+class ReadOnlyDict(dict[str, int]):
+    """Unlike a mapping proxy, it pickles and goes into JSON."""
+
+    def _refuse(self, *arguments: Any, **keywords: Any) -> Any:
+        raise TypeError("a snapshot's vocabulary never changes: copy it with dict()")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ReadOnlyDict, (dict(self),)
+
+
 class Entries(NamedTuple):
     """In the order first seen. A blocked term has NO_COLUMN."""
 

@@ -36,6 +36,19 @@ def select(
 
 
 @kernel
+def keep(
+    counts: Array, kept: Array, terms: Array, ranks: Array, cut_df: float
+) -> tuple[int, float]:
+    """Drop, in place, what is not `kept`. Returns the number left and the highest df left out."""
+    size = 0
+    for index in range(len(kept)):
+        cut_df = max(cut_df, counts[uint64(terms[index])].df * (1 - kept[index]))
+        terms[uint64(size)], ranks[uint64(size)] = terms[index], ranks[index]
+        size += kept[index]
+    return size, cut_df
+
+
+@kernel
 def read_counts(counts: Array, terms: Array, unit: float, tf: Array, df: Array) -> float:
     """Copy out the terms' counts. Returns the sum of their stored df."""
     total, scale = 0.0, 1 / unit

@@ -95,8 +95,8 @@ def freeze(
     terms, ranks = terms[:size], ranks[:size]
     if size > settings.max_features:
         kept = _best(table, terms, ranks, settings.max_features)
-        cut_df = counts["df"][terms.compress(~kept)].max(initial=cut_df)
-        terms, ranks = terms.compress(kept), ranks.compress(kept)
+        size, cut_df = kernels.keep(counts, kept, terms, ranks, cut_df)
+        terms, ranks = terms[:size], ranks[:size]
 
     veterans = _numbers_in(tally, previous)
     owners, n_added = _settle_columns(table, terms, ranks, previous, veterans)

@@ -29,6 +29,13 @@ K1, B = 1.2, 0.75  # BM25's usual constants
 
 
 @kernel
+def renumber(places: Array, numbers: Array, keys: Array) -> None:
+    """`np.take` with clipping, without its copy of the indexes."""
+    for index in range(len(numbers)):
+        keys[uint64(index)] = places[uint64(min(numbers[uint64(index)], len(places) - 1))]
+
+
+@kernel
 def place(
     owners: Struct, strings: Struct, count: int, fallback: bool, keys: Array, unknown: Array
 ) -> None:

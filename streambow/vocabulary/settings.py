@@ -20,6 +20,7 @@ class Settings(NamedTuple):
     def checked(self) -> "Settings":
         width = options.integer("n_features", self.n_features, 2, MAX_WIDTH)
         most = max(1, width // 8) if self.max_features == "auto" else self.max_features
+        most = width // 2 if most is None else most
         if not options.is_integer(most) or not 1 <= most <= width // 2:
             expected = f'"auto" or an integer from 1 to {width // 2}, which is half of n_features'
             raise options.bad_option("max_features", self.max_features, expected)

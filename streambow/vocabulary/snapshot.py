@@ -5,7 +5,6 @@ import operator
 import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import mmh3
@@ -22,9 +21,9 @@ from streambow.vocabulary import comparing, describing
 from streambow.vocabulary.census import Census
 from streambow.vocabulary.column_kernels import NO_COLUMN
 from streambow.vocabulary.columns import Owners
-from streambow.vocabulary.entries import Entries
+from streambow.vocabulary.entries import Entries, ReadOnlyDict
 from streambow.vocabulary.estimator import TextTransformer
-from streambow.vocabulary.layout import Layout
+from streambow.vocabulary.layout import Layout, TallyLayout
 from streambow.vocabulary.matrix import Block, MatrixBuilder, map_in_order, thread_count
 from streambow.vocabulary.settings import Settings
 from streambow.vocabulary.single import RowMaker, row_maker
@@ -33,7 +32,7 @@ from streambow.vocabulary.weights import Weights
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
-_DERIVED = ("owners", "layout", "make_row", "numbering", "vocabulary")
+_DERIVED = ("owners", "layout", "tally_layout", "make_row", "numbering", "vocabulary")
 
 
 class Snapshot(TextTransformer):
@@ -52,7 +51,7 @@ class Snapshot(TextTransformer):
     census: Census
     entries: Entries
     is_compact: bool
-    # The terms' numbers in the tally that they came from, which spare the next freeze a search.
+    # The terms' numbers in the tally that they came from, which spare it later searches.
     numbering: tuple[object, Any] = None, None
 
     def __init__(
@@ -111,6 +110,10 @@ class Snapshot(TextTransformer):
         return Layout(self.entries.terms.searchable(), self.owners, self._weights())
 
     @cached_property
+    def tally_layout(self) -> TallyLayout:
+        return TallyLayout.of(self.numbering[1], self.owners, self._weights())
+
+    @cached_property
     def make_row(self) -> RowMaker:
         return row_maker(self.layout, self.analyzer.scanner, not self.is_compact)
 
@@ -146,7 +149,7 @@ class Snapshot(TextTransformer):
     @cached_property
     def vocabulary(self) -> Mapping[str, int]:
         """Each term's column, the commonest term first."""
-        return MappingProxyType({term: column for term, column, _, _ in self.table()})
+        return ReadOnlyDict({term: column for term, column, _, _ in self.table()})
 
     @property
     def blocked(self) -> frozenset[str]:

@@ -74,7 +74,7 @@ def test_idf_uses_the_decayed_total():
     assert list(vec.transform_one("c").values()) == [pytest.approx(math.log(2.75 / 2) + 1)]
 
 
-@pytest.mark.parametrize("half_life", [0, -3, 2.5, "soon", "7", timedelta(0)])
+@pytest.mark.parametrize("half_life", [0, -3, 2.5, "soon", "7", "1M", timedelta(0)])
 def test_bad_half_life(half_life):
     with pytest.raises(ValueError, match="half_life must be"):
         OnlineCounter(half_life=half_life)

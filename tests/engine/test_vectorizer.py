@@ -50,11 +50,8 @@ def test_batching_and_saving_never_show(seed, tmp_path):
     }
     single, expected = StreamVectorizer(**options), []
     for doc, time in zip(docs, times, strict=True):
-        before = single.snapshot
+        expected.append((single.snapshot.version, single.transform_one(doc)))
         single.learn_one(doc, time)
-        # A freeze by time comes before the document that opens the period.
-        under = single.snapshot if options["freeze_every"] == "30s" else before
-        expected.append((under.version, under.transform_one(doc)))
     vec, rows = StreamVectorizer(**options), []
     for part in cuts(rng, 400):
         position = 0
@@ -117,6 +114,40 @@ def test_a_stream_reads_nothing_ahead_and_gives_the_rows_before_a_bad_document()
     assert vec.counter.n_docs == 33
 
 
+@pytest.mark.parametrize("freeze_every", ["auto", "100s"])
+def test_a_stream_learns_nothing_beyond_the_batch_that_it_yields(freeze_every):
+    vec = StreamVectorizer(freeze_every=freeze_every, keep_snapshots=2)
+    for batch in vec.stream(stream(0, 1200), times=range(1200)):
+        assert vec.counter.n_docs == batch.rows.stop
+        assert vec.history.get(version=batch.version).version == batch.version
+
+
+def test_fit_transform_of_something_that_iterates_once():
+    class Once:
+        rest = iter(["tea", "jam"])
+
+        def __iter__(self):
+            return self.rest
+
+    assert StreamVectorizer().fit_transform(Once()).shape[0] == 2
+
+
+class Subclass(StreamVectorizer):
+    def __init__(self, colour="red"):
+        super().__init__(min_df=1)
+        self.colour = colour
+
+
+def test_every_part_pickles():
+    vec = Subclass("blue").fit(["tea"])
+    parts = vec, vec.history, vec.snapshot.vocabulary
+    copy, past, vocabulary = pickle.loads(pickle.dumps(parts))
+    assert (type(copy), copy.colour, everything(copy)) == (Subclass, "blue", everything(vec))
+    assert (past.stats, vocabulary) == (vec.history.stats, vec.snapshot.vocabulary)
+    with pytest.raises(KeyError, match="no times"):
+        past.get(time=5)
+
+
 def test_explain():
     vec = StreamVectorizer(n_features=8, freeze_every=None).partial_fit(["oat tea jam", "tea"])
     assert vec.explain(4) == ["tea", "oat"]
@@ -130,10 +161,12 @@ def test_a_late_label_finds_its_messages_snapshot(freeze_every):
     vec_versions = [b.version for b in vec.stream(stream(0, 95), 1, range(0, 950, 10))]
     vec = pickle.loads(pickle.dumps(vec))
     assert vec.history.versions == [6, 7, 8, 9] and len(vec.history.stats) == 9
-    for number in range(60, 95):
+    first = vec_versions.index(6)
+    assert first == (60 if freeze_every == 10 else 61)
+    for number in range(first, 95):
         assert vec.history.get(n_docs=number).version == vec_versions[number]
         assert vec.history.get(time=10 * number).version == vec_versions[number]
-    for gone in ({"version": 5}, {"n_docs": 59}, {"time": 590}):
+    for gone in ({"version": 5}, {"n_docs": first - 1}, {"time": 10 * first - 10}):
         with pytest.raises(KeyError, match="no longer kept: versions 6 to 9"):
             vec.history.get(**gone)
     with pytest.raises(KeyError, match="the newest is 9"):

@@ -301,3 +301,29 @@ def test_every_real_mail_is_counted(tmp_path, name, count):
     assert (len(found), runs.skips) == (count, [])
     assert found == Runs(format="eml", jobs=2)(tmp_path)
     assert runs(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        ("ham\thi\nspam\tbuy\n", {"text_field": 1, "label_field": 0}),
+        ("id\tText\r\n1\thi\r\n".encode("utf-16"), {}),
+        ("id,text\n1,hi\n", {"text_field": "text"}),
+    ],
+)
+def test_a_table_is_never_taken_for_lines(write, data, options):
+    with pytest.raises(ValueError, match=r"may be a table.*--format"):
+        list(streambow.read(write("export.txt", data), **options))
+    assert next(streambow.read(write("export.txt", data), format="tsv", **options)).text == "hi"
+
+
+def test_two_delimiters_that_fit_alike_are_not_guessed(write):
+    path = write("a.csv", "ham;hallo, a, b\nspam;x, y, z\n")
+    with pytest.raises(ValueError, match="--delimiter"):
+        list(streambow.read(path, text_field=1))
+    assert next(streambow.read(path, text_field=1, delimiter=";")).text == "hallo, a, b"
+
+
+def test_a_title_that_is_the_fields_name(write):
+    path = write("a.csv", "Text,,\nid,text,label\n1,hi,x\n2,text,y\n")
+    assert [record.text for record in streambow.read(path)] == ["hi", "text"]
