@@ -17,6 +17,7 @@ ASCII = 0  # the width of a string that is all ASCII; others take 1, 2 or 4 byte
 NOT_TEXT = -1
 _UNICODE_SUBCLASS = 1 << 28  # Py_TPFLAGS_UNICODE_SUBCLASS
 _TYPE_AT = object.__basicsize__ - 8  # an object's header ends with its type
+_ITEMS_AT = list.__basicsize__ - 16  # and a list with its items, then their capacity
 _OBJECT = BYTE.as_pointer()
 
 
@@ -32,8 +33,10 @@ def _object(code: Code, address: Any) -> Any:
 
 @operation(types.int64)
 def list_item(code: Code, items: Any, index: Any) -> Any:
-    item = _call(code, "PyList_GetItem", _OBJECT, _object(code, items), index)
-    return code.builder.ptrtoint(item, I64)
+    """As PyList_GET_ITEM, which is a macro: a call would double the cost of locating a string."""
+    builder, numbers = code.builder, I64.as_pointer()
+    array = builder.load(builder.inttoptr(builder.add(items, I64(_ITEMS_AT)), numbers))
+    return builder.load(builder.gep(builder.inttoptr(array, numbers), [index]))
 
 
 @operation(types.UniTuple(types.int64, 3))
