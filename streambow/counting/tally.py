@@ -104,14 +104,17 @@ class Tally:
         counts.view(np.uint8)[: self.tracked.nbytes] = self.tracked.view(np.uint8)
         self.table, self.counts = table, counts
 
+    def _survivors(self, count: int) -> Array:
+        """A third stay for their certain counts, so that no flood of new words, whose upper
+        bounds start at the floor, can push them out; the rest go by upper bound."""
+        established = top(self.tracked["df"], count // 3)
+        possible = self.tracked["df"] + self.tracked["df_error"]
+        possible[established] = np.inf
+        return top(possible, count)
+
     def _evict(self, most_terms: int, most_bytes: int) -> None:
-        """Keep a third of the survivors for their certain counts, so that no flood of new words,
-        whose upper bounds start at the floor, can push them out; the rest go by upper bound."""
-        certain = self.tracked["df"].copy()
         while True:
-            possible = certain + self.tracked["df_error"]
-            possible[top(certain, most_terms // 3)] = np.inf
-            survives = top(possible, most_terms)
+            survives = self._survivors(most_terms)
             kept = np.flatnonzero(survives)
             if most_terms * TERM_BYTES + self.table.arena_bytes(kept) <= most_bytes:
                 break

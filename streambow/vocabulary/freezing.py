@@ -97,6 +97,7 @@ def freeze(
         kept = _best(table, terms, ranks, settings.max_features)
         size, cut_df = kernels.keep(counts, kept, terms, ranks, cut_df)
         terms, ranks = terms[:size], ranks[:size]
+    terms = terms.copy()  # the snapshot keeps these, and must not keep the whole list
 
     veterans = _numbers_in(tally, previous)
     owners, n_added = _settle_columns(table, terms, ranks, previous, veterans)
