@@ -18,7 +18,7 @@ from streambow.sources.base import Batch, Context, Source, log
 from streambow.sources.documents import Document, Documents
 from streambow.sources.folders import FolderSource
 from streambow.sources.options import ReadOptions
-from streambow.sources.records import _records
+from streambow.sources.records import records_of
 
 Location = str | os.PathLike[str]
 # A file of many records, with its format; or files of one document each.
@@ -113,7 +113,7 @@ def read_share(share: Share, options: ReadOptions, text_only: bool) -> Iterator[
     else:
         source = dispatch.open_source(share[0], replace(options, format=share[1]))
     if not text_only:
-        return _records(source, options)
+        return records_of(source, options)
     return chain.from_iterable(
         map(_texts, dispatch.batches([source], Context(resume=False), options))
     )

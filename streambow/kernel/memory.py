@@ -77,11 +77,6 @@ def load32(code: Code, array: Any, index: Any) -> Any:
 
 
 @operation()
-def store64(code: Code, array: Any, index: Any, value: Any) -> None:
-    code.store(array, index, value)
-
-
-@operation()
 def store32(code: Code, array: Any, index: Any, value: Any) -> None:
     code.store(array, index, code.builder.trunc(value, I32))
 

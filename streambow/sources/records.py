@@ -46,10 +46,10 @@ def read(
     """
     options.setdefault("wanted", frozenset({"id", "time", "label", "fields"}))
     chosen = ReadOptions(format, **options)
-    return _records(dispatch.open_source(source, chosen), chosen)
+    return records_of(dispatch.open_source(source, chosen), chosen)
 
 
-def _records(source: Source, options: ReadOptions) -> Generator[Record, None, None]:
+def records_of(source: Source, options: ReadOptions) -> Generator[Record, None, None]:
     context = Context(resume=options.follow, workers=Workers(options.jobs))
     with closing(dispatch.batches([source], context, options)) as batches:
         for batch in filter(None, batches):
