@@ -118,7 +118,8 @@ class Alphabet:
 
     def _look_up_wanted(self) -> None:
         units = self.tables.units
-        for page in np.flatnonzero(self.tables.wanted).tolist():
+        # Other threads change the flags, and numpy counts them before it lists them.
+        for page in np.flatnonzero(self.tables.wanted.copy()).tolist():
             for code in range(page << PAGE_SHIFT, page + 1 << PAGE_SHIFT):
                 if not units[code]:
                     units[code] = self._entry(chr(code))
