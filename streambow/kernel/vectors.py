@@ -3,9 +3,11 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import types, uint64
 
+from streambow.kernel.inlining import inlined
 from streambow.kernel.memory import BYTE, I32, I64, Code, operation
+from streambow.kernel.types import Array
 
 BLOCK = 64  # bytes
 _BYTES = ir.VectorType(BYTE, BLOCK)
@@ -57,6 +59,17 @@ def bytes_between(code: Code, data: Any, at: Any, first: Any, last: Any) -> Any:
     offset = builder.sub(code.load(data, at, _BYTES), _spread(builder, first))
     within = builder.icmp_unsigned("<=", offset, _spread(builder, builder.sub(last, first)))
     return builder.bitcast(within, I64)
+
+
+@inlined
+def unpadded_between(data: Array, at: int, first: int, last: int) -> int:
+    """As `bytes_between`, for data with no padding."""
+    if at + BLOCK <= len(data):
+        return bytes_between(data, at, first, last)
+    found = 0
+    for offset in range(len(data) - at):
+        found |= (first <= data[uint64(at + offset)] <= last) << offset
+    return found
 
 
 @operation()

@@ -18,7 +18,7 @@ from streambow.kernel.cpython import (
 )
 from streambow.kernel.memory import BYTE, I64, Code, choose, count_ones, low_bits, operation
 from streambow.kernel.types import Array
-from streambow.kernel.vectors import BLOCK, bytes_between
+from streambow.kernel.vectors import BLOCK, unpadded_between
 
 UTF8 = 8  # the width of valid UTF-8 that is not all ASCII; its units are bytes
 MAX_CHARACTERS = 2**28  # in a document
@@ -101,21 +101,10 @@ def locate(texts: int, first: int, budget: int, places: Array) -> tuple[int, int
 
 
 @inlined
-def _between(data: Array, at: int, first: int, last: int) -> int:
-    """As `bytes_between`, for data with no padding."""
-    if at + BLOCK <= len(data):
-        return bytes_between(data, at, first, last)
-    found = 0
-    for offset in range(len(data) - at):
-        found |= (first <= data[uint64(at + offset)] <= last) << offset
-    return found
-
-
-@inlined
 def _is_ascii(data: Array, start: int, end: int) -> bool:
-    high = _between(data, start, 0x80, 0xFF) & low_bits(end - start)
+    high = unpadded_between(data, start, 0x80, 0xFF) & low_bits(end - start)
     for at in range(start + BLOCK, end, BLOCK):
-        high |= _between(data, at, 0x80, 0xFF) & low_bits(end - at)
+        high |= unpadded_between(data, at, 0x80, 0xFF) & low_bits(end - at)
     return high == 0
 
 
@@ -128,17 +117,22 @@ def _count_characters(data: Array, start: int, end: int) -> int:
     for at in range(start, end, step):
         inside = low_bits(end - at)
         own = inside & low_bits(step)
-        following = _between(data, at, 0x80, 0xBF) & inside
-        two, three = _between(data, at, 0xC0, 0xFF) & own, _between(data, at, 0xE0, 0xFF) & own
-        four = _between(data, at, 0xF0, 0xFF) & own
+        following = unpadded_between(data, at, 0x80, 0xBF) & inside
+        two, three = (
+            unpadded_between(data, at, 0xC0, 0xFF) & own,
+            unpadded_between(data, at, 0xE0, 0xFF) & own,
+        )
+        four = unpadded_between(data, at, 0xF0, 0xFF) & own
         owed = owed >> step | two << 1 | three << 2 | four << 3
         errors |= owed & ~following | following & own & ~owed
-        errors |= two & ~_between(data, at, 0xC2, 0xF4)
+        errors |= two & ~unpadded_between(data, at, 0xC2, 0xF4)
         # These would spell a character in more bytes than it needs, or one past the last.
-        errors |= (_between(data, at, 0xE0, 0xE0) & own) << 1 & _between(data, at, 0x80, 0x9F)
-        lowest = _between(data, at, 0x80, 0x8F)
-        errors |= (_between(data, at, 0xF0, 0xF0) & own) << 1 & lowest
-        errors |= (_between(data, at, 0xF4, 0xF4) & own) << 1 & ~lowest
+        errors |= (unpadded_between(data, at, 0xE0, 0xE0) & own) << 1 & unpadded_between(
+            data, at, 0x80, 0x9F
+        )
+        lowest = unpadded_between(data, at, 0x80, 0x8F)
+        errors |= (unpadded_between(data, at, 0xF0, 0xF0) & own) << 1 & lowest
+        errors |= (unpadded_between(data, at, 0xF4, 0xF4) & own) << 1 & ~lowest
         count -= count_ones(following & own)
     return -1 if errors else count
 

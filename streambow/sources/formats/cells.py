@@ -12,8 +12,10 @@ import numpy as np
 
 from streambow.records.arrow import parsed
 from streambow.records.columns import TextColumn, ranges
-from streambow.sources.formats.layouts import PIECE, lines_of, offsets_of
+from streambow.sources.formats.layouts import lines_of, offsets_of
 from streambow.sources.formats.quoting import ESCAPE, Dialect, Quotes
+
+_PIECE = 4 << 20
 
 
 def read_cells(
@@ -120,11 +122,11 @@ def _within(offsets: np.ndarray, stops: np.ndarray, ends: np.ndarray) -> np.ndar
 
 def _edited(data: bytes, edits: _Edits) -> Iterator[np.ndarray]:
     """A piece at a time, so that a huge row needs no masks of its own size."""
-    for start in range(0, len(data) + 1, PIECE):
+    for start in range(0, len(data) + 1, _PIECE):
         escapes, dropped, inserted = (
-            slice(*np.searchsorted(offsets, [start, start + PIECE])) for offsets in edits[:3]
+            slice(*np.searchsorted(offsets, [start, start + _PIECE])) for offsets in edits[:3]
         )
-        piece = np.frombuffer(data, np.uint8)[start : start + PIECE].copy()
+        piece = np.frombuffer(data, np.uint8)[start : start + _PIECE].copy()
         piece[edits.escapes[escapes] - start] = ord(ESCAPE)
         gone, before = edits.dropped[dropped] - start, edits.before[inserted] - start
         before -= np.searchsorted(gone, before)

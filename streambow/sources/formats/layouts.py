@@ -13,7 +13,9 @@ from streambow.sources.formats import mails, values
 from streambow.sources.formats.fields import assemble
 from streambow.sources.read_options import ReadOptions
 
-PIECE = 4 << 20
+_FEW_BYTES = 1 << 20  # which numpy searches in less time than a kernel takes to load
+_USUAL_HITS = 1 << 17
+_NO_GAPS = np.empty(0, np.int64)
 
 
 @dataclass
@@ -86,21 +88,21 @@ class Mbox(Lines):
         return b"From x", 4096
 
 
-def offsets_of(byte: bytes, data: bytes) -> np.ndarray:
-    array, found = np.frombuffer(data, np.uint8), [np.empty(0, np.int64)]
-    start = data.find(byte)
-    while start >= 0:  # a piece at a time, so that a huge record needs no mask of its own size
-        found.append(_set_flags(array[start : start + PIECE] == ord(byte)) + start)
-        start = data.find(byte, start + PIECE)
-    return found[1] if len(found) == 2 else np.concatenate(found)
+def offsets_of(byte: bytes, data: bytes, gaps: np.ndarray = _NO_GAPS) -> np.ndarray:
+    """`gaps` are the offsets of other bytes, which by turns stop and resume the search."""
+    array = np.frombuffer(data, np.uint8)
+    if len(data) < _FEW_BYTES:
+        offsets = np.flatnonzero(array == ord(byte))
+        return offsets[gaps.searchsorted(offsets) & 1 == 0]
+    from streambow.sources.formats.search_kernels import BLOCK, find_byte
 
-
-def _set_flags(flags: np.ndarray) -> np.ndarray:
-    """`flatnonzero` in two steps, as numpy searches a dense array without branching."""
-    octets = np.packbits(flags, bitorder="little")
-    filled = np.flatnonzero(octets != 0)
-    within = np.flatnonzero(np.unpackbits(octets.take(filled), bitorder="little").view(bool))
-    return filled.take(within >> 3) << 3 | within & 7
+    room = _USUAL_HITS
+    array.flags.writeable = False  # one type of argument, so one compilation
+    while True:
+        found = np.empty(room + BLOCK, np.int64)
+        if (count := find_byte(array, ord(byte), gaps, found)) <= room:
+            return found[:count]
+        room = count
 
 
 def lines_of(data: bytes, ends: np.ndarray) -> TextColumn:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streambow.records.columns import ranges
 from streambow.sources.base import SourceError
 from streambow.sources.formats.layouts import offsets_of
 
@@ -62,14 +61,7 @@ class Quotes:
 
     def outside(self, byte: bytes) -> np.ndarray:
         """The offsets at which `byte` is neither in a quoted cell nor escaped."""
-        edges = np.concatenate([[-1], self.bounds, [len(self.data)]])
-        starts, stops = edges[:-1:2] + 1, edges[1::2]
-        if (stops - starts).sum() < len(self.data) // 10:  # long texts, which need no search
-            offsets = ranges(starts, stops)
-            return offsets[np.frombuffer(self.data, np.uint8)[offsets] == ord(byte)]
-        offsets = offsets_of(byte, self.data)
-        runs = np.diff(np.searchsorted(offsets, self.bounds), prepend=0, append=len(offsets))
-        return offsets[np.repeat(np.arange(len(runs)) & 1 == 0, runs)]
+        return offsets_of(byte, self.data, self.bounds)
 
     def stray(self) -> np.ndarray:
         """The offsets of the quotes that are text, outside quoted cells."""
