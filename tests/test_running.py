@@ -35,7 +35,7 @@ def test_a_read_only_install_and_home(tmp_path):
 
 def test_help_needs_no_numba_and_the_vectorizer_no_scikit_learn():
     imports = python("-X", "importtime", "-m", "streambow", "--help").stderr
-    assert "typer" in imports and "numba" not in imports
+    assert "click" in imports and "numba" not in imports
     use = "import streambow; streambow.StreamVectorizer().fit_transform(['tea'])"
     imports = python("-X", "importtime", "-c", use).stderr
     assert "numba" in imports and "sklearn" not in imports

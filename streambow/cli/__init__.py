@@ -12,11 +12,11 @@ from pkgutil import iter_modules
 
 def main(arguments: Sequence[str] | None = None) -> None:
     _tune_process()
-    from streambow.cli.app import build
+    from streambow.cli.app import app
 
     for module in iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")
-    build()(_joined(sys.argv[1:] if arguments is None else arguments), prog_name="streambow")
+    app(_joined(sys.argv[1:] if arguments is None else arguments), prog_name="streambow")
 
 
 def _tune_process() -> None:

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
-from streambow.cli.flags import Option, names, python_value
+from streambow.cli.flags import names, python_value
+from streambow.cli.parameters import GroupOption
 
 
 def _range(text: str) -> tuple[int, int]:
@@ -21,8 +22,8 @@ def _stop_words(text: str) -> Any:
     return names(text) if "," in text else python_value(text)
 
 
-def _words(*arguments: Any) -> Option:
-    return Option("Words", *arguments)
+def _words(*arguments: Any) -> GroupOption:
+    return GroupOption("Words", *arguments)
 
 
 # fmt: off

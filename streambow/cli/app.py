@@ -4,13 +4,13 @@ import inspect
 import os
 import sys
 from collections.abc import Callable
-from functools import wraps
-from typing import Annotated, Any, get_args, get_type_hints, is_typeddict
+from typing import Any, get_args, get_type_hints, is_typeddict
 
-import typer
+import click
 
 from streambow import __version__
 from streambow.cli import output
+from streambow.cli.parameters import Command
 
 FAILED, IN_USE, INTERRUPTED, PIPE_CLOSED = 1, 3, 130, 141
 _ORDER = (
@@ -18,71 +18,48 @@ _ORDER = (
     *("vectorize", "matrix", "vocab", "diff", "compare", "configure", "forget", "redact"),
 )
 _NOT_FLAGS = {"sources", "terms", "paths", "servers", "version"}  # arguments, or spelled otherwise
-_commands: dict[str, Callable[..., None]] = {}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(self.commands, key=lambda name: (*_ORDER, name).index(name))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="%(prog)s %(version)s", help="Show the version.")
+def app() -> None:
+    """Bag-of-words vectors from an endless stream of messages or mail, in bounded memory."""
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Makes `function` a subcommand.
 
-    A parameter whose type is a TypedDict of `flags.py` stands for all of that group's options,
+    A parameter whose type is a TypedDict of `GroupOption`s stands for all of that group's options,
     and receives those that the user gave, converted to their Python values.
     """
     parameters, groups = [], {}
     for name, parameter in inspect.signature(function).parameters.items():
-        if not is_typeddict(parameter.annotation):
-            parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
-            continue
-        groups[name] = get_type_hints(parameter.annotation, include_extras=True)
-        for key, hint in groups[name].items():
-            option = get_args(hint)[1]
-            annotation = Annotated[option.type | None, option.declaration]  # type: ignore[name-defined]
-            parameters.append(
-                inspect.Parameter(key, parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-            )
+        if is_typeddict(parameter.annotation):
+            hints = get_type_hints(parameter.annotation, include_extras=True)
+            group = groups[name] = {key: get_args(hint)[1] for key, hint in hints.items()}
+            parameters += [one.for_click(key, one.type, None) for key, one in group.items()]
+        else:
+            kind, declared = get_args(parameter.annotation)
+            parameters.append(declared.for_click(name, kind, parameter.default))
 
-    @wraps(function)
     def run(**values: Any) -> None:
-        for name, hints in groups.items():
-            given = {key: value for key in hints if (value := values.pop(key)) is not None}
-            values[name] = {
-                key: get_args(hints[key])[1].convert(key, value) for key, value in given.items()
-            }
+        for name, group in groups.items():
+            given = {key: value for key in group if (value := values.pop(key)) is not None}
+            values[name] = {key: group[key].convert(key, value) for key, value in given.items()}
         _reporting_errors(function, values)
 
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    _commands[function.__name__] = run
-    output.option_names.update(run.__annotations__.keys() - _NOT_FLAGS)
-    return function
-
-
-def build() -> typer.Typer:
-    app = typer.Typer(
-        help="Bag-of-words vectors from an endless stream of messages or mail, in bounded memory.",
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,  # it would print users' text among the local variables
-        context_settings={"help_option_names": ["-h", "--help"]},
+    help = inspect.getdoc(function) or ""
+    summary = help.partition("\n")[0]
+    app.add_command(
+        Command(function.__name__, callback=run, params=parameters, help=help, short_help=summary)
     )
-    app.callback()(_root)
-    for name in sorted(_commands, key=lambda name: (*_ORDER, name).index(name)):
-        app.command(name)(_commands[name])
-    return app
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"streambow {__version__}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool,
-        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
-    ] = False,
-) -> None:
-    pass
+    output.option_names.update({parameter.name for parameter in parameters} - _NOT_FLAGS)
+    return function
 
 
 def _reporting_errors(function: Callable[..., None], values: dict[str, Any]) -> None:
@@ -93,16 +70,16 @@ def _reporting_errors(function: Callable[..., None], values: dict[str, Any]) -> 
     except BrokenPipeError:
         # Python flushes once more as it exits, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise typer.Exit(PIPE_CLOSED) from None
+        raise SystemExit(PIPE_CLOSED) from None
     except KeyboardInterrupt:
-        raise typer.Exit(INTERRUPTED) from None
+        raise SystemExit(INTERRUPTED) from None
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
         if os.environ.get("STREAMBOW_TRACEBACK"):
             raise
         from streambow.store import StateInUseError
 
         output.say(f"error: {describe(error)}")
-        raise typer.Exit(IN_USE if isinstance(error, StateInUseError) else FAILED) from None
+        raise SystemExit(IN_USE if isinstance(error, StateInUseError) else FAILED) from None
 
 
 def describe(error: Exception) -> str:

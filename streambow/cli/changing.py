@@ -2,12 +2,11 @@
 
 from typing import Annotated
 
-import typer
-
 import streambow
 from streambow.cli import flags, output
 from streambow.cli.app import command
 from streambow.cli.output import counted, log
+from streambow.cli.parameters import Argument
 from streambow.cli.reading_options import ReadingOptions
 from streambow.cli.vectorizer_options import VectorizerOptions
 
@@ -38,7 +37,7 @@ def forget(sources: flags.Sources, state: flags.State, reading: ReadingOptions) 
 
 @command
 def redact(
-    terms: Annotated[list[str], typer.Argument(metavar="TERM", show_default=False)],
+    terms: Annotated[list[str], Argument("TERM")],
     state: flags.State,
 ) -> None:
     """Erase terms from the counts, the snapshots and the timeline."""

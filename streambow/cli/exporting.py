@@ -3,17 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import streambow
 from streambow.cli import flags, output
 from streambow.cli.app import command
+from streambow.cli.parameters import Argument, Option
 
 
 @command
 def export(
     state: flags.State,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The file for Snapshot.load.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The file for Snapshot.load.")],
     version: flags.Version = None,
 ) -> None:
     """Save one snapshot, with its vocabulary and no other word, to ship with a model."""
@@ -25,11 +24,9 @@ def export(
 
 @command
 def merge(
-    paths: Annotated[list[Path], typer.Argument(metavar="STATE", show_default=False)],
-    out: Annotated[
-        Path, typer.Option(metavar="FILE", help="The merged state; may be one of them.")
-    ],
-    force: Annotated[bool, typer.Option("--force", help="Replace another state at --out.")] = False,
+    paths: Annotated[list[Path], Argument("STATE")],
+    out: Annotated[Path, Option(metavar="FILE", help="The merged state; may be one of them.")],
+    force: Annotated[bool, Option("--force", help="Replace another state at --out.")] = False,
 ) -> None:
     """Add up states that read different sources. The first gives the columns and the options."""
     output.announce_compilation()

@@ -9,13 +9,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 import streambow
 from streambow.cli import flags, output
 from streambow.cli.analyzer_options import AnalyzerOptions
 from streambow.cli.app import command
 from streambow.cli.output import counted, log
+from streambow.cli.parameters import Option
 from streambow.cli.progress_bar import progress
 from streambow.cli.reading_options import ReadingOptions
 from streambow.cli.signals import stopping
@@ -23,7 +22,7 @@ from streambow.cli.vectorizer_options import VectorizerOptions
 
 
 def _operating(help: str, metavar: str) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel="Operating")
+    return Option(help=help, metavar=metavar, heading="Operating")
 
 
 @command
@@ -33,27 +32,25 @@ def ingest(
     *,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Also write each document's row here, in parts."),
+        Option(metavar="DIR", help="Also write each document's row here, in parts."),
     ] = None,
     follow: Annotated[
-        bool, typer.Option("--follow", "-f", help="Keep reading as the sources grow.")
+        bool, Option("--follow", "-f", help="Keep reading as the sources grow.")
     ] = False,
     order: Annotated[
         str,
-        typer.Option(
-            metavar="NAME", help="time: dated files go oldest first. source: as they lie."
-        ),
+        Option(metavar="NAME", help="time: dated files go oldest first. source: as they lie."),
     ] = "time",
     dedupe: Annotated[
-        bool, typer.Option("--dedupe", help="Count an id once, among the last million.")
+        bool, Option("--dedupe", help="Count an id once, among the last million.")
     ] = False,
     checkpoint_every: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Commit every N documents. Default: every few seconds."),
+        Option(metavar="N", help="Commit every N documents. Default: every few seconds."),
     ] = None,
     accept_rewritten: Annotated[
         bool,
-        typer.Option("--accept-rewritten", help="Count a rewritten source again, as a new one."),
+        Option("--accept-rewritten", help="Count a rewritten source again, as a new one."),
     ] = False,
     events: Annotated[
         Path | None, _operating("Append a JSON line for each event; - is standard output.", "FILE")
@@ -100,7 +97,7 @@ def ingest(
     if as_json:
         output.print_json(asdict(totals))
     if stopped and not follow:  # a signal is how following is meant to end
-        raise typer.Exit(128 + received[0])
+        raise SystemExit(128 + received[0])
 
 
 @contextmanager

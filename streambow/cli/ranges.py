@@ -4,9 +4,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from streambow.cli import output
+from streambow.cli.parameters import Option
 
 if TYPE_CHECKING:
     from streambow import StreamVectorizer
@@ -14,15 +13,15 @@ if TYPE_CHECKING:
 
 Last = Annotated[
     str | None,
-    typer.Option(metavar="SPAN", help="Only this long before the timeline's end, such as 7d."),
+    Option(metavar="SPAN", help="Only this long before the timeline's end, such as 7d."),
 ]
 Since = Annotated[
-    str | None, typer.Option(metavar="DATE", help="Only from this date on. UTC by default.")
+    str | None, Option(metavar="DATE", help="Only from this date on. UTC by default.")
 ]
-Until = Annotated[str | None, typer.Option(metavar="DATE", help="Only before this date.")]
+Until = Annotated[str | None, Option(metavar="DATE", help="Only before this date.")]
 Every = Annotated[
     str | None,
-    typer.Option(metavar="SPAN", help="The periods' length. Default: the timeline's finest."),
+    Option(metavar="SPAN", help="The periods' length. Default: the timeline's finest."),
 ]
 
 

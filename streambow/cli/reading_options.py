@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any, TypedDict
 
-from streambow.cli.flags import Option, names
+from streambow.cli.flags import names
+from streambow.cli.parameters import GroupOption
 from streambow.sources.read_options import FORMATS
 
 
@@ -15,8 +16,8 @@ def _size(text: str) -> int | None:
         raise ValueError(f"give a size such as 16MiB, not {text!r}") from None
 
 
-def _reading(*arguments: Any) -> Option:
-    return Option("Reading", *arguments)
+def _reading(*arguments: Any) -> GroupOption:
+    return GroupOption("Reading", *arguments)
 
 
 # fmt: off

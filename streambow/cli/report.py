@@ -3,19 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import streambow
 from streambow.cli import flags, output
 from streambow.cli.app import command
+from streambow.cli.parameters import Option
 
 
 @command
 def report(
     state: flags.State,
-    out: Annotated[Path, typer.Option(metavar="FILE.html", help="The page to write.")],
+    out: Annotated[Path, Option(metavar="FILE.html", help="The page to write.")],
     title: Annotated[
-        str | None, typer.Option(help="The page's heading. Default: the state's file name.")
+        str | None, Option(help="The page's heading. Default: the state's file name.")
     ] = None,
 ) -> None:
     """Show a stream's dates, bursts and words on one HTML page that works offline."""

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
-import typer
-
 import streambow
 from streambow.cli import flags, output
 from streambow.cli.app import command
 from streambow.cli.output import counted, number, safe
+from streambow.cli.parameters import Argument, Option
 
 _MAX_SOURCES_SHOWN = 20
 _Lines = Iterator[tuple[str, str]]
@@ -21,10 +20,10 @@ def status(
     state: flags.State,
     servers: Annotated[
         list[str] | None,
-        typer.Argument(metavar="URL", help="Servers that need a password to tell their lag."),
+        Argument("URL", help="Servers that need a password to tell their lag."),
     ] = None,
     offline: Annotated[
-        bool, typer.Option("--offline", help="Ask no server; show the lag last seen.")
+        bool, Option("--offline", help="Ask no server; show the lag last seen.")
     ] = False,
     as_json: flags.Json = False,
 ) -> None:

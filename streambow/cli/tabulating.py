@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
-
 from streambow.cli import flags, output
 from streambow.cli.analyzer_options import AnalyzerOptions
 from streambow.cli.app import command
+from streambow.cli.parameters import Option
 from streambow.cli.reading_options import ReadingOptions
 from streambow.cli.vectorizer_options import ThresholdOptions, WeightOptions
 
@@ -18,18 +17,19 @@ _PRINTED_CHARACTERS = 40
 def matrix(
     sources: flags.Sources,
     split: Annotated[
-        Literal["sentences"] | None, typer.Option(help="Make each sentence a document.")
+        Literal["sentences"] | None, Option(help="Make each sentence a document.")
     ] = None,
-    language: Annotated[str, typer.Option(help="The language of the sentences.")] = "english",
+    language: Annotated[str, Option(help="The language of the sentences.")] = "english",
     order: Annotated[
-        Literal["frequency", "alphabetical"], typer.Option(help="The order of the columns.")
+        Literal["frequency", "alphabetical"], Option(help="The order of the columns.")
     ] = "frequency",
     similar: Annotated[
-        bool, typer.Option("--similar", help="List each document's nearest ones by cosine.")
+        bool, Option("--similar", help="List each document's nearest ones by cosine.")
     ] = False,
-    neighbours: Annotated[int, typer.Option(min=1, help="How many, with --similar.")] = 3,
+    neighbours: Annotated[int, Option(min=1, help="How many, with --similar.")] = 3,
     out: Annotated[
-        Path | None, typer.Option(help="Write the main table to this .csv, .tsv or .xlsx file.")
+        Path | None,
+        Option(metavar="FILE", help="A .csv, .tsv or .xlsx file for the main table."),
     ] = None,
     as_json: flags.Json = False,
     as_csv: flags.Csv = False,

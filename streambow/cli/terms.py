@@ -5,11 +5,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 import streambow
 from streambow.cli import flags, output, ranges
 from streambow.cli.app import command
+from streambow.cli.parameters import Option
 
 if TYPE_CHECKING:
     from streambow import Snapshot, StreamVectorizer
@@ -29,16 +28,16 @@ def snapshot_in(path: Path, version: int | None = None) -> "Snapshot":
 @command
 def top(
     state: flags.State,
-    limit: Annotated[int, typer.Option("-n", "--limit", min=0, help="How many terms.")] = 20,
+    limit: Annotated[int, Option("-n", "--limit", min=0, help="How many terms.")] = 20,
     by: Annotated[
         str | None,
-        typer.Option(metavar="COUNT", help="tf or df. Default: tf, or df in a range of dates."),
+        Option(metavar="COUNT", help="tf or df. Default: tf, or df in a range of dates."),
     ] = None,
     last: ranges.Last = None,
     since: ranges.Since = None,
     until: ranges.Until = None,
     match: Annotated[
-        str | None, typer.Option(metavar="REGEX", help="Only terms in which this finds a match.")
+        str | None, Option(metavar="REGEX", help="Only terms in which this finds a match.")
     ] = None,
     as_json: flags.Json = False,
     as_csv: flags.Csv = False,
@@ -76,7 +75,7 @@ def vocab(
     state: flags.State,
     version: flags.Version = None,
     limit: Annotated[
-        int | None, typer.Option("-n", "--limit", min=0, help="How many terms. Default: all.")
+        int | None, Option("-n", "--limit", min=0, help="How many terms. Default: all.")
     ] = None,
     as_json: flags.Json = False,
     as_csv: flags.Csv = False,

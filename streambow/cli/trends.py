@@ -4,10 +4,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from streambow.cli import flags, output, ranges
 from streambow.cli.app import command
+from streambow.cli.parameters import Argument, Option
 from streambow.cli.terms import load, snapshot_in
 
 if TYPE_CHECKING:
@@ -17,12 +16,10 @@ if TYPE_CHECKING:
 
 Older = Annotated[
     int | None,
-    typer.Option("--from", min=0, help="The older version. Default: the one before --to."),
+    Option("--from", min=0, help="The older version. Default: the one before --to."),
 ]
-Newer = Annotated[
-    int | None, typer.Option("--to", min=0, help="The newer version. Default: the latest.")
-]
-EachWay = Annotated[int, typer.Option("-n", "--limit", min=0, help="How many terms each way.")]
+Newer = Annotated[int | None, Option("--to", min=0, help="The newer version. Default: the latest.")]
+EachWay = Annotated[int, Option("-n", "--limit", min=0, help="How many terms each way.")]
 
 
 @command
@@ -32,7 +29,7 @@ def diff(
     end: Newer = None,
     limit: Annotated[
         int | None,
-        typer.Option("-n", "--limit", min=0, help="How many terms of each kind. Default: all."),
+        Option("-n", "--limit", min=0, help="How many terms of each kind. Default: all."),
     ] = None,
     as_json: flags.Json = False,
     as_csv: flags.Csv = False,
@@ -65,7 +62,7 @@ def trending(
     until: ranges.Until = None,
     baseline: Annotated[
         str | None,
-        typer.Option(metavar="SPAN", help="How much of the time before to compare. Default: 4w."),
+        Option(metavar="SPAN", help="How much of the time before to compare. Default: 4w."),
     ] = None,
     start: Older = None,
     end: Newer = None,
@@ -94,8 +91,8 @@ def trending(
 
 @command
 def compare(
-    first: Annotated[Path, typer.Argument(metavar="A", help="A state or a snapshot file.")],
-    second: Annotated[Path, typer.Argument(metavar="B", help="Another.")],
+    first: Annotated[Path, Argument("A", help="A state or a snapshot file.")],
+    second: Annotated[Path, Argument("B", help="Another.")],
     limit: EachWay = 20,
     as_json: flags.Json = False,
     as_csv: flags.Csv = False,

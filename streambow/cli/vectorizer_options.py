@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any, TypedDict
 
-from streambow.cli.flags import Option, names, python_value
+from streambow.cli.flags import names, python_value
+from streambow.cli.parameters import GroupOption
 
 
-def _counts(*arguments: Any) -> Option:
-    return Option("Counts and columns", *arguments)
+def _counts(*arguments: Any) -> GroupOption:
+    return GroupOption("Counts and columns", *arguments)
 
 
 # fmt: off

@@ -5,11 +5,10 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import streambow
 from streambow.cli import flags, output
 from streambow.cli.app import command
+from streambow.cli.parameters import Option
 from streambow.cli.progress_bar import progress
 from streambow.cli.reading_options import ReadingOptions
 
@@ -20,16 +19,16 @@ def vectorize(
     state: flags.State,
     out: Annotated[
         Path,
-        typer.Option(metavar="FILE", help="A .npz, .svm or .jsonl file, or - for standard output."),
+        Option(metavar="FILE", help="A .npz, .svm or .jsonl file, or - for standard output."),
     ],
     *,
     out_format: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="npz, svm or jsonl. Default: by name; jsonl for -."),
+        Option(metavar="NAME", help="npz, svm or jsonl. Default: by name; jsonl for -."),
     ] = None,
     classes: Annotated[
         str | None,
-        typer.Option(metavar="LABELS", help="For svm, the labels from 0 up, as in ham,spam."),
+        Option(metavar="LABELS", help="For svm, the labels from 0 up, as in ham,spam."),
     ] = None,
     version: flags.Version = None,
     quiet: flags.Quiet = False,

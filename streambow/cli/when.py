@@ -5,10 +5,9 @@ import shutil
 import sys
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from streambow.cli import flags, output, ranges
 from streambow.cli.app import command
+from streambow.cli.parameters import Argument, Option
 from streambow.cli.terms import load
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ _BARS, _PLAIN_BARS = "▁▂▃▄▅▆▇█", "_.:-=+*#"
 
 @command
 def series(
-    terms: Annotated[list[str], typer.Argument(metavar="TERM...", show_default=False)],
+    terms: Annotated[list[str], Argument("TERM")],
     state: flags.State,
     every: ranges.Every = None,
     last: ranges.Last = None,
@@ -97,7 +96,7 @@ def bursts(
     since: ranges.Since = None,
     until: ranges.Until = None,
     limit: Annotated[
-        int, typer.Option("-n", "--limit", min=0, help="How many terms for each period.")
+        int, Option("-n", "--limit", min=0, help="How many terms for each period.")
     ] = 5,
     as_json: flags.Json = False,
     as_csv: flags.Csv = False,
