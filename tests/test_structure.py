@@ -10,7 +10,7 @@ import streambow
 
 PACKAGE = Path(streambow.__file__).parent
 LAYERS = [
-    "extras interrupts kernel lazy options",
+    "extras interrupts kernel lazy options threads",
     "ranking records store",
     "mail sections",
     "sources",

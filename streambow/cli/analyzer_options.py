@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 from streambow.cli.flags import names, python_value
-from streambow.cli.parameters import GroupOption
+from streambow.cli.signatures import GroupOption
 
 
 def _range(text: str) -> tuple[int, int]:

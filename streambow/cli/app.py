@@ -10,7 +10,7 @@ import click
 
 from streambow import __version__
 from streambow.cli import output
-from streambow.cli.parameters import Command
+from streambow.cli.signatures import Command
 
 FAILED, IN_USE, INTERRUPTED, PIPE_CLOSED = 1, 3, 130, 141
 _ORDER = (

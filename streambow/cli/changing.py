@@ -6,8 +6,8 @@ import streambow
 from streambow.cli import flags, output
 from streambow.cli.app import command
 from streambow.cli.output import counted, log
-from streambow.cli.parameters import Argument
 from streambow.cli.reading_options import ReadingOptions
+from streambow.cli.signatures import Argument
 from streambow.cli.vectorizer_options import VectorizerOptions
 
 

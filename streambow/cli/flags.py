@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from streambow.cli.parameters import Argument, Option
+from streambow.cli.signatures import Argument, Option
 
 Sources = Annotated[
     list[str],

@@ -14,10 +14,10 @@ from streambow.cli import flags, output
 from streambow.cli.analyzer_options import AnalyzerOptions
 from streambow.cli.app import command
 from streambow.cli.output import counted, log
-from streambow.cli.parameters import Option
 from streambow.cli.progress_bar import progress
 from streambow.cli.reading_options import ReadingOptions
 from streambow.cli.signals import stopping
+from streambow.cli.signatures import Option
 from streambow.cli.vectorizer_options import VectorizerOptions
 
 

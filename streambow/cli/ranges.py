@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from streambow.cli import output
-from streambow.cli.parameters import Option
+from streambow.cli.signatures import Option
 
 if TYPE_CHECKING:
     from streambow import StreamVectorizer

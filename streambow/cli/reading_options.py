@@ -3,7 +3,7 @@
 from typing import Annotated, Any, TypedDict
 
 from streambow.cli.flags import names
-from streambow.cli.parameters import GroupOption
+from streambow.cli.signatures import GroupOption
 from streambow.sources.read_options import FORMATS
 
 

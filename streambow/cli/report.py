@@ -6,7 +6,7 @@ from typing import Annotated
 import streambow
 from streambow.cli import flags, output
 from streambow.cli.app import command
-from streambow.cli.parameters import Option
+from streambow.cli.signatures import Option
 
 
 @command

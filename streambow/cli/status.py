@@ -9,7 +9,7 @@ import streambow
 from streambow.cli import flags, output
 from streambow.cli.app import command
 from streambow.cli.output import counted, number, safe
-from streambow.cli.parameters import Argument, Option
+from streambow.cli.signatures import Argument, Option
 
 _MAX_SOURCES_SHOWN = 20
 _Lines = Iterator[tuple[str, str]]

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from streambow.cli import flags, output
 from streambow.cli.analyzer_options import AnalyzerOptions
 from streambow.cli.app import command
-from streambow.cli.parameters import Option
 from streambow.cli.reading_options import ReadingOptions
+from streambow.cli.signatures import Option
 from streambow.cli.vectorizer_options import ThresholdOptions, WeightOptions
 
 _PRINTED_CHARACTERS = 40

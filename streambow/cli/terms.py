@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import streambow
 from streambow.cli import flags, output, ranges
 from streambow.cli.app import command
-from streambow.cli.parameters import Option
+from streambow.cli.signatures import Option
 
 if TYPE_CHECKING:
     from streambow import Snapshot, StreamVectorizer

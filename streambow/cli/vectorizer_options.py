@@ -3,7 +3,7 @@
 from typing import Annotated, Any, TypedDict
 
 from streambow.cli.flags import names, python_value
-from streambow.cli.parameters import GroupOption
+from streambow.cli.signatures import GroupOption
 
 
 def _counts(*arguments: Any) -> GroupOption:

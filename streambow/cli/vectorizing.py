@@ -8,9 +8,9 @@ from typing import Annotated
 import streambow
 from streambow.cli import flags, output
 from streambow.cli.app import command
-from streambow.cli.parameters import Option
 from streambow.cli.progress_bar import progress
 from streambow.cli.reading_options import ReadingOptions
+from streambow.cli.signatures import Option
 
 
 @command

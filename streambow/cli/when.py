@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from streambow.cli import flags, output, ranges
 from streambow.cli.app import command
-from streambow.cli.parameters import Argument, Option
+from streambow.cli.signatures import Argument, Option
 from streambow.cli.terms import load
 
 if TYPE_CHECKING:

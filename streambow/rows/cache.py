@@ -13,7 +13,7 @@ from streambow.rows.matrix import Block, key_array
 from streambow.rows.row_kernels import STRETCH
 from streambow.text.strings import Terms
 
-_kernels: list[Callable[..., Any]] = []  # one at most, bound at first use
+_bound: dict[Any, Callable[..., Any]] = {}  # the kernels, each from its first use
 
 
 class _Workspace(NamedTuple):
@@ -37,7 +37,23 @@ class ColumnCache:
         self._has_vocabulary = int(cache_kernels.enter_vocabulary(self._known, columns, numbers))
 
     def rows(self, terms: Terms, numbers: Array, n_numbers: int) -> Block:
-        count, (strings, rows) = len(numbers), terms
+        self._make_room(len(numbers), n_numbers)
+        block = Block.empty(terms.n_docs, len(numbers))
+        self._call(cache_kernels.make_rows, *terms.strings, terms.rows, numbers, *block)
+        return block
+
+    def keys(self, terms: Terms, numbers: Array, n_numbers: int) -> Array:
+        self._make_room(STRETCH, n_numbers)
+        keys = key_array(len(numbers))
+        self._call(cache_kernels.make_keys, *terms.strings, numbers, keys)
+        return keys
+
+    def _call(self, kernel: Any, *arguments: Array) -> None:
+        if (bound := _bound.get(kernel)) is None:
+            bound = _bound[kernel] = bind(kernel, self._workspace, *arguments)
+        bound(self._workspace.address, *arguments)
+
+    def _make_room(self, count: int, n_numbers: int) -> None:
         if n_numbers > len(self._known):
             known = np.zeros(n_numbers, np.int32)
             known[: len(self._known)] = self._known
@@ -48,9 +64,3 @@ class ColumnCache:
             scratch = *map(key_array, sizes), np.empty(2 * STRETCH, np.int64)
             workspace = _Workspace(self.layout, self._known, self._has_vocabulary, *scratch)
             self._workspace = Pinned(workspace)
-        block = Block.empty(len(rows) - 1, count)
-        if not _kernels:
-            example = self._workspace, *strings, rows, numbers, *block
-            _kernels.append(bind(cache_kernels.make_rows, *example))
-        _kernels[0](self._workspace.address, *strings, rows, numbers, *block)
-        return block

@@ -15,7 +15,8 @@ from streambow.rows.row_kernels import add_up
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
-CONTAINERS = None, "csr_matrix", "csr_array", "arrays"
+DEFERRED = "deferred"  # a function that gives `CsrArrays`
+CONTAINERS = None, "csr_matrix", "csr_array", DEFERRED
 _FEW_ROWS = 2**12
 _MOST_GUESSED = 2**27  # values reserved on a guess alone
 
@@ -153,7 +154,7 @@ def _matrix(block: Block, width: int, container: str | None) -> Any:
         indptr = indptr.astype(np.int32)
     else:
         indices = indices.astype(np.int64)
-    if container == "arrays":
+    if container == DEFERRED:
         return CsrArrays(data, indices, indptr, (n_docs, width))
     make = _cached_blank if n_docs <= _FEW_ROWS else _blank
     blank = make(container or sparse_container(), n_docs, width)

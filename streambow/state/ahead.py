@@ -1,29 +1,30 @@
-"""Making a generator's next item in a second thread, while the caller works on this one."""
+"""Making a generator's next item in a helper thread, while the caller works on this one."""
 
 from collections.abc import Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
+
+from streambow.threads import Helpers, Task
 
 Item = TypeVar("Item")
 
 
 class Ahead(Iterator[Item]):
-    """Unless `threaded`, it is the generator itself."""
+    """Without `helpers`, it is the generator itself."""
 
-    def __init__(self, items: Generator[Item, None, None], threaded: bool) -> None:
-        self._items = items
-        self._thread = ThreadPoolExecutor(1) if threaded else None
-        self._coming: Future[Item] | None = None
+    def __init__(self, items: Generator[Item, None, None], helpers: Helpers) -> None:
+        self._items, self._helpers = items, helpers
+        self._coming: Task[Item] | None = None
 
     def start_next(self) -> None:
-        if self._thread:
-            self._coming = self._thread.submit(next, self._items)
+        self._coming = self._helpers.start(partial(next, self._items))
 
     def __next__(self) -> Item:
-        coming, self._coming = self._coming, None
-        return next(self._items) if coming is None else coming.result()
+        item = next(self._items) if self._coming is None else self._coming.result()
+        self._coming = None
+        return item
 
     def close(self) -> None:
-        if self._thread:
-            self._thread.shutdown()
+        if self._coming:
+            self._coming.abandon()
         self._items.close()

@@ -28,6 +28,7 @@ from streambow.state.ordering import TimeOrder, in_source_order
 from streambow.state.period_ends import span_in_force
 from streambow.state.remembered import Opened
 from streambow.state.totals import Totals
+from streambow.threads import NO_HELPERS, Helpers
 
 if TYPE_CHECKING:
     from streambow.vectorizer.stream import StreamVectorizer
@@ -64,14 +65,14 @@ class Feed:
         self.has_advanced = False  # whether the ledger has changed
         self.failure: BaseException | None = None  # of a source, which leaves the ledger true
 
-    def steps(self, threads: int) -> Generator[Pending | Pause, None, None]:
+    def steps(self, helpers: Helpers) -> Generator[Pending | Pause, None, None]:
         """The caller counts all of each `Pending` before it asks for the next."""
         self._ledger.backlogs.begin_run()
         self._ledger.waiting.dates.catch_up(self._vec.counter.time)
         by_source = {id(one.source): one for one in self._opened}
         sources = [one.source for one in self._opened]
         # A batch that was read ahead is dropped if the run ends, which a pipe cannot afford.
-        ahead = threads > 1 and not any(isinstance(source, PipeSource) for source in sources)
+        ahead = NO_HELPERS if any(isinstance(source, PipeSource) for source in sources) else helpers
         batches = Ahead(dispatch.sourced_batches(sources, self._context, self._options), ahead)
         with closing(self._order), closing(batches):
             yield from self._ready()
@@ -101,7 +102,7 @@ class Feed:
             # `strict`, though, promises to count what came before the bad record.
             stopped_at_record = self._options.strict and isinstance(self.failure, SourceError)
             if not self._context.stop.is_set() and (self.failure is None or stopped_at_record):
-                yield from self._sorted(threads)
+                yield from self._sorted(helpers)
                 yield from self._ready(is_last=True)
 
     def _check_times(self, batch: Records) -> None:
@@ -177,13 +178,13 @@ class Feed:
             yield from self._ready()
         yield Pause.IDLE
 
-    def _sorted(self, threads: int = 1) -> Iterator[Pending]:
+    def _sorted(self, helpers: Helpers = NO_HELPERS) -> Iterator[Pending]:
         if not self._order or self._context.stop.is_set():
             return
         self._order.finish_reading()
         if not self._start_clock(self._order.oldest):
             raise _no_times("every record")
-        for pending in self._order.drain(threads > 1):
+        for pending in self._order.drain(helpers):
             yield pending
             if self._context.stop.is_set():
                 return

@@ -73,7 +73,7 @@ class Learning:
                 rows = slice(start, min(start + size, count))
                 yield rows, vec.transform(records.documents[rows]), vec.snapshot
         elif self._batch_size or self._committer.parts:
-            container = None if self._batch_size else "arrays"  # parts do without scipy
+            container = None if self._batch_size else "deferred"  # to a helper, and without scipy
             batches = vec.stream(records.documents, size, records.times, container=container)
             while True:
                 snapshot, batch = vec.snapshot, next(batches)

@@ -15,6 +15,7 @@ from streambow.sources.ledger.waiting import DateContext, Pending
 from streambow.state.ahead import Ahead
 from streambow.state.dates import DateGuard
 from streambow.state.sorter import Keyed, Sorter
+from streambow.threads import Helpers
 
 _OWN_FILE = -1  # the owner of a record that is a whole file
 
@@ -127,11 +128,11 @@ class TimeOrder:
         first, self._serial = self._serial, self._serial + len(times)
         return Keyed(batch.take(slice(None)), times, np.arange(first, self._serial))
 
-    def drain(self, ahead: bool) -> Iterator[Pending]:
+    def drain(self, helpers: Helpers) -> Iterator[Pending]:
         """The new records, and then the corrections. Call `finish_reading` first."""
         starts, owners = np.array(self._starts), np.array(self._owners, np.int32)
         for sorter in (self._new, self._corrections):
-            with closing(Ahead(sorter.drain(), ahead)) as pieces:
+            with closing(Ahead(sorter.drain(), helpers)) as pieces:
                 for keyed in pieces:
                     pieces.start_next()
                     own = owners[starts.searchsorted(keyed.serials, "right") - 1]

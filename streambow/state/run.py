@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 from streambow import options
-from streambow.rows.threads import thread_count
 from streambow.sources.base import Context, log
 from streambow.sources.formats.streams import DamagedError
 from streambow.sources.read_options import ReadOptions
@@ -26,6 +25,7 @@ from streambow.state.ingest_batch import IngestBatch
 from streambow.state.learning import Learning
 from streambow.state.period_ends import Periods
 from streambow.state.totals import Totals
+from streambow.threads import helpers_for, thread_count
 
 # Rather than store the text of a half-counted batch, a commit waits this many pauses for its end.
 _PATIENCE = 5
@@ -121,7 +121,8 @@ class Run(Iterator[IngestBatch]):
     def _run(self) -> Generator[IngestBatch, None, None]:
         with ExitStack() as stack:
             self._metrics = self._serve_metrics(stack)
-            for step in stack.enter_context(closing(self._feed.steps(self._threads))):
+            helpers = stack.enter_context(helpers_for(self._threads))
+            for step in stack.enter_context(closing(self._feed.steps(helpers))):
                 if isinstance(step, Pause):
                     if step is Pause.IDLE and self._reading.follow:
                         self._is_changed |= self._periods.pass_in_silence()

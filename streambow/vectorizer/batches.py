@@ -1,15 +1,17 @@
 """A stream as batches of rows. No batch spans a freeze, and none is learned ahead of its turn."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from streambow.counting.time_rules import Times
-from streambow.rows.matrix import Block, stacked
+from streambow.kernel.types import Array
+from streambow.rows.matrix import DEFERRED, stacked
 from streambow.text import documents
 from streambow.text.documents import Document
 from streambow.text.strings import Terms
 from streambow.vectorizer.learner import Learner
 from streambow.vectorizer.scanning import scanned
+from streambow.vocabulary.working import WorkingVocabulary
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -31,7 +33,7 @@ class Batcher:
         self._learner, self._batch_size, self._threads = learner, batch_size, threads
         self._container = container
         self._analyzer, self._snapshot = learner().counter.analyzer, learner().snapshot
-        self._blocks: list[Block] = []  # of the open batch, which `_snapshot` gave
+        self._blocks: list[Any] = []  # of the open batch, which `_snapshot` gave
         self._first = self._learned = 0  # the open batch's first document, and the next to learn
         self._end = 0  # where it ends, unless a freeze by time comes first
 
@@ -48,7 +50,7 @@ class Batcher:
                         if not self._blocks or learner.snapshot is self._snapshot:
                             self._snapshot, stop = learner.snapshot, done + self._room(learner)
                             stop = learner.learn_part(
-                                terms, seconds, done, min(stop, terms.n_docs), self._blocks
+                                terms, seconds, done, min(stop, terms.n_docs), self._take_rows
                             )
                             self._learned, done = self._learned + stop - done, stop
                     if self._learned == self._end or learner.snapshot is not self._snapshot:
@@ -69,6 +71,10 @@ class Batcher:
         for group in documents.groups(docs, lambda: self._room(self._learner())):
             yield from scanned(counter, group, self._threads, self._learned)
 
+    def _take_rows(self, working: WorkingVocabulary, terms: Terms, numbers: Array | None) -> None:
+        make = working.deferred_rows if self._container == DEFERRED else working.rows
+        self._blocks.append(make(terms, numbers))
+
     def _room(self, learner: Learner) -> int:
         if self._end == self._learned:
             to_freeze = learner.schedule.docs_to_freeze(learner.counter, None)
@@ -82,5 +88,10 @@ class Batcher:
     def _finish(self) -> Batch:
         blocks, rows, snapshot = self._blocks, slice(self._first, self._learned), self._snapshot
         self._blocks, self._first = [], self._learned
-        matrix = stacked(blocks, snapshot.settings.n_features, self._container)
+        width, container = snapshot.settings.n_features, self._container
+        matrix = (
+            (lambda: stacked([make() for make in blocks], width, container))
+            if container == DEFERRED
+            else stacked(blocks, width, container)
+        )
         return Batch(matrix, snapshot.corpus.version, rows)

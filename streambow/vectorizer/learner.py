@@ -1,7 +1,7 @@
 """What a vectorizer has learned, and how it learns more and freezes on schedule."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from streambow.counting.erasing import Erasure
 from streambow.counting.time_rules import Time, as_seconds
 from streambow.kernel.types import Array
 from streambow.options import stored_period
-from streambow.rows.matrix import Block
 from streambow.text.documents import Document
 from streambow.text.strings import Terms
 from streambow.vectorizer.history import History, Stats
@@ -107,17 +106,17 @@ class Learner:
         times: Array | None,
         start: int,
         stop: int,
-        rows: list[Block] | None = None,
+        take_rows: Callable[[WorkingVocabulary, Terms, Array | None], None] | None = None,
     ) -> int:
         """Learn the documents from `start` up to `stop` or to the next freeze, and give where that
-        ended. Their rows are appended to `rows`, if given. The caller holds the counter's lock."""
+        ended. `take_rows` is called before that freeze. The caller holds the counter's lock."""
         counter, ahead = self.counter, None if times is None else times[start:stop]
         due = start + self.schedule.docs_to_freeze(counter, ahead)
         stop = min(stop, due)
         part = terms.between(start, stop)
         numbers = counter.learn_terms(part, None if ahead is None else ahead[: stop - start])
-        if rows is not None:
-            rows.append(self._vocabulary.rows(part, numbers))
+        if take_rows:
+            take_rows(self._vocabulary, part, numbers)
         if stop == due:
             self.freeze()
         elif not self._due:

@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 
 from streambow import options
 from streambow.counting.counter import OnlineCounter
-from streambow.rows.threads import thread_count
 from streambow.text.analyzer import Analyzer, checked_analyzer
+from streambow.threads import thread_count
 from streambow.vectorizer.history import History
 from streambow.vectorizer.learner import Learner
 from streambow.vectorizer.schedule import Schedule

@@ -13,12 +13,12 @@ from streambow.counting.time_rules import Time, Times, as_seconds
 from streambow.interrupts import uninterrupted
 from streambow.kernel.types import Array
 from streambow.rows.matrix import CONTAINERS, MatrixBuilder, sparse_container
-from streambow.rows.threads import thread_count
 from streambow.sources.ledger import Ledger
 from streambow.text import documents
 from streambow.text.analyzer import Analyzer, checked_analyzer
 from streambow.text.documents import Document
 from streambow.text.strings import Terms
+from streambow.threads import thread_count
 from streambow.vectorizer.batches import Batch, Batcher
 from streambow.vectorizer.history import History
 from streambow.vectorizer.learner import Learner

@@ -18,12 +18,12 @@ from streambow.rows.layout import Layout
 from streambow.rows.matrix import Block, MatrixBuilder
 from streambow.rows.owners import Owners
 from streambow.rows.single import RowMaker, row_maker
-from streambow.rows.threads import map_in_order, thread_count
 from streambow.rows.weights import Weights
 from streambow.text.alphabet import pack
 from streambow.text.analyzer import Analyzer
 from streambow.text.documents import Document
 from streambow.text.strings import Strings
+from streambow.threads import map_in_order, thread_count
 from streambow.vocabulary import comparing, describing, explaining
 from streambow.vocabulary.corpus import CorpusStats
 from streambow.vocabulary.estimator import TextTransformer

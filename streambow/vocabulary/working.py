@@ -1,6 +1,7 @@
 """The vocabulary between freezes. Each freeze changes it in place, at the cost of what changed."""
 
 import weakref
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -64,6 +65,7 @@ class WorkingVocabulary:
         self._in_log: weakref.WeakSet[Snapshot] = weakref.WeakSet()
         self._numbering: object = None  # the tally's, when the members' numbers were noted
         self._layout: Layout | None = None
+        self._cached_numbering: object = None  # and when the column cache was made
         # Otherwise a term's fate can change while its counts do not, and all must be reviewed.
         self._has_fixed_thresholds = (
             not counter.half_life
@@ -74,22 +76,41 @@ class WorkingVocabulary:
     def rows(self, terms: Terms, numbers: Array | None) -> Block:
         """The rows that the latest snapshot gives. `numbers` are those that counting has just
         found, which mostly spares the vocabulary looking each term up again."""
+        layout = self._current_layout()
+        if numbers is None or not (cache := self._cache_for(layout, numbers)):
+            return layout.rows(terms)
+        return cache.rows(terms, numbers, len(self._counter.tally.counts))
+
+    def deferred_rows(self, terms: Terms, numbers: Array | None) -> Callable[[], Block]:
+        """A function that gives those `rows` in any thread, also after later freezes."""
+        layout = self._current_layout()
+        if terms.is_long or len(layout.weights.idf):
+            block = self.rows(terms, numbers)
+            return lambda: block
+        if numbers is None or not (cache := self._cache_for(layout, numbers)):
+            keys = layout.keys(terms.strings, True)
+        else:
+            keys = cache.keys(terms, numbers, len(self._counter.tally.counts))
+        return partial(layout.rows_of, keys, terms.rows)
+
+    def _current_layout(self) -> Layout:
         if self._layout is None:
             self._layout, self._n_asked, self._cached_numbering = self._new_layout(), 0, None
-        if numbers is None:
-            return self._layout.rows(terms)
+        return self._layout
+
+    def _cache_for(self, layout: Layout, numbers: Array) -> ColumnCache | None:
         self._n_asked += len(numbers)
         if 2 * self._n_asked < len(self.snapshot):  # too few yet to pay for filling a cache
-            return self._layout.rows(terms)
+            return None
         tally = self._counter.tally
         if self._cached_numbering is not tally.numbering:
             if self._numbering is tally.numbering:
                 members = self._members.terms[: self._names.size]
             else:
-                members = tally.table.find(self._layout.table.strings())
-            self._cache = ColumnCache(self._layout, members, len(tally.counts))
+                members = tally.table.find(layout.table.strings())
+            self._cache = ColumnCache(layout, members, len(tally.counts))
             self._cached_numbering = tally.numbering
-        return self._cache.rows(terms, numbers, len(tally.counts))
+        return self._cache
 
     def share_layout(self) -> None:
         """Spare the latest snapshot building its tables. The table of names only ever grows, so it

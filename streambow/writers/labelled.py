@@ -9,7 +9,7 @@ import numpy as np
 class Rows(NamedTuple):
     """Rows of one snapshot. A column is None where no row has a value."""
 
-    matrix: Any  # scipy CSR; parts need only its `data`, `indices`, `indptr` and `shape`
+    matrix: Any  # scipy CSR; for parts, also the function that a deferred `stream` gives
     version: int
     ids: Sequence[str] | None = None
     labels: Sequence[str] | None = None

@@ -1,6 +1,7 @@
 """The .npz that `scipy.sparse.load_npz` reads, with each row's id, label and time."""
 
 import io
+from functools import lru_cache
 from itertools import chain
 from typing import IO, Any
 
@@ -59,6 +60,7 @@ def write(file: IO[bytes], content: NpzContent, **scalars: Any) -> None:
     archive.finish()
 
 
+@lru_cache(maxsize=16)  # most come again in each part, and numpy is slow to spell them
 def _header(dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
     fields = {"descr": dtype.str, "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(header := io.BytesIO(), fields)

@@ -6,18 +6,22 @@ After a crash, the numbers of files in the state say which drafts to publish and
 
 import os
 import re
+from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from streambow.store import durable
 from streambow.store.lock import Lock
+from streambow.threads import Task, helpers_for
 from streambow.writers import npz
 from streambow.writers.labelled import Rows
 
 _PART_VALUES = 4 << 20
 _PART_ROWS = 200_000
+_MOST_COMING = 4  # deferred matrices that wait for a helper
 
 
 class _NumberedFiles:
@@ -56,7 +60,7 @@ class Parts:
     """For each commit: `add` rows, `prepare`, store `count` and `corrections`, then `publish`.
 
     The state has committed `count` parts and `corrections` files of corrections, and `known` says
-    that the last of them went to `folder`. With two `threads`, files are written in the background.
+    that the last of them went to `folder`. Further `threads` write the files.
     """
 
     def __init__(
@@ -64,7 +68,8 @@ class Parts:
     ) -> None:
         self.folder = folder
         self._kinds = self._parts, self._corrections = _kinds(folder, count, corrections)
-        self._writing: Future[None] | None = None
+        self._writing: Task[None] | None = None
+        self._coming: deque[tuple[Task[Any], _NumberedFiles, Rows, dict[str, int]]] = deque()
         self._failure: BaseException | None = None
         if folder.exists() and not folder.is_dir():
             raise NotADirectoryError(f"{folder} is a file, but `out` names a folder for parts")
@@ -83,7 +88,8 @@ class Parts:
         except BaseException:
             self._lock.release()
             raise
-        self._pool = ThreadPoolExecutor(1, "streambow-parts") if threads > 1 else None
+        self._stack = ExitStack()
+        self._helpers = self._stack.enter_context(helpers_for(threads))
 
     @property
     def count(self) -> int:
@@ -96,7 +102,8 @@ class Parts:
     def add(self, rows: Rows, start: int) -> None:
         """`start` is how many documents the state had counted before these.
 
-        The matrix is not copied, so it must stay as it is until `prepare`.
+        The matrix is not copied, so it must stay as it is until `prepare`. A deferred one is made
+        by a helper, and then the same holds for the other columns.
         """
         self._add(self._parts, rows, start=start)
 
@@ -106,6 +113,7 @@ class Parts:
     def prepare(self) -> int:
         """Puts every row so far safely on disk, and gives the number of parts to commit."""
         with self._all_or_nothing():
+            self._collect()
             for files in self._kinds:
                 self._flush(files)
             self._wait()
@@ -126,8 +134,9 @@ class Parts:
 
     def close(self) -> None:
         try:
-            if self._pool:
-                self._pool.shutdown()
+            if self._writing:
+                self._writing.abandon()
+            self._stack.close()
         finally:
             self._lock.release()
 
@@ -143,25 +152,38 @@ class Parts:
             raise
 
     def _add(self, files: _NumberedFiles, rows: Rows, **scalars: int) -> None:
+        with self._all_or_nothing():
+            if callable(rows.matrix):
+                self._coming.append((self._helpers.start(rows.matrix), files, rows, scalars))
+                self._collect(leave=_MOST_COMING if self._helpers.count else 0)
+            else:
+                self._collect()
+                self._append(files, rows, scalars)
+
+    def _collect(self, leave: int = 0) -> None:
+        while len(self._coming) > leave:
+            task, files, rows, scalars = self._coming.popleft()
+            self._append(files, rows._replace(matrix=task.result()), scalars)
+
+    def _append(self, files: _NumberedFiles, rows: Rows, scalars: dict[str, int]) -> None:
         if not rows.matrix.shape[0]:
             return
-        with self._all_or_nothing():
-            if files.content and files.content.version != rows.version:
-                self._flush(files)
-            if files.content is None:
-                files.content = npz.NpzContent(corrections=files is self._corrections)
-                files.scalars = scalars
-            files.content.add(rows)
-            if files.content.n_values >= _PART_VALUES or files.content.n_rows >= _PART_ROWS:
-                self._flush(files)
+        if files.content and files.content.version != rows.version:
+            self._flush(files)
+        if files.content is None:
+            files.content = npz.NpzContent(corrections=files is self._corrections)
+            files.scalars = scalars
+        files.content.add(rows)
+        if files.content.n_values >= _PART_VALUES or files.content.n_rows >= _PART_ROWS:
+            self._flush(files)
 
     def _flush(self, files: _NumberedFiles) -> None:
         if files.content is None:
             return
         self._wait()  # so that a slow disk cannot make rows pile up in memory
         job = files, files.count, files.content, files.scalars
-        if self._pool:
-            self._writing = self._pool.submit(_write_draft, *job)
+        if self._helpers.count:
+            self._writing = self._helpers.start(partial(_write_draft, *job))
         else:
             _write_draft(*job)
         files.content, files.count = None, files.count + 1

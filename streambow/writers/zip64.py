@@ -19,37 +19,36 @@ class ZipWriter:
     """Writes to the start of a file that can seek."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+        self._file, self._size = file, 0
+        self._headers: dict[int, bytes] = {}  # by offset; they are known only after the data
         self._directory: list[bytes] = []
 
     def add(self, name: str, chunks: Iterable[Any], deflate: bool = False) -> None:
         """`chunks` are contiguous buffers."""
         file, encoded = self._file, name.encode("ascii")
-        offset = file.tell()
-        start = file.seek(offset + _LOCAL_HEADER_SIZE + len(encoded))
+        offset = self._size
+        start = end = offset + file.write(bytes(_LOCAL_HEADER_SIZE + len(encoded)))
         # Level 1 has fixed codes, and leaves long runs six times as large.
         deflater = zlib_ng.compressobj(2, wbits=-15) if deflate else None
         checksum = size = 0
         for chunk in chunks:
             checksum, size = zlib_ng.crc32(chunk, checksum), size + memoryview(chunk).nbytes
-            file.write(deflater.compress(chunk) if deflater else chunk)
+            end += file.write(deflater.compress(chunk) if deflater else chunk)
         if deflater:
-            file.write(deflater.flush())
-        end = file.tell()
+            end += file.write(deflater.flush())
+        self._size = end
         method = _DEFLATED if deflate else _STORED
         common = struct.pack("<5H", _ZIP64_VERSION, 0, method, 0, _FIRST_DATE)
         common += struct.pack("<3IH", checksum, _SEE_ZIP64, _SEE_ZIP64, len(encoded))
         local = struct.pack("<2H2Q", 1, 16, size, end - start)
-        file.seek(offset)
-        file.write(b"PK\3\4" + common + struct.pack("<H", len(local)) + encoded + local)
-        file.seek(end)
+        self._headers[offset] = b"PK\3\4" + common + struct.pack("<H", len(local)) + encoded + local
         central = struct.pack("<2H3Q", 1, 24, size, end - start, offset)
         fields = struct.pack("<4H2I", len(central), 0, 0, 0, 0, _SEE_ZIP64)
         made_by = struct.pack("<H", _ZIP64_VERSION)
         self._directory.append(b"PK\1\2" + made_by + common + fields + encoded + central)
 
     def finish(self) -> None:
-        start, count = self._file.tell(), len(self._directory)
+        start, count = self._size, len(self._directory)
         directory = b"".join(self._directory)
         size, versions = len(directory), (_ZIP64_VERSION, _ZIP64_VERSION)
         self._file.write(
@@ -58,3 +57,6 @@ class ZipWriter:
             + struct.pack("<4sIQI", b"PK\6\7", 0, start + size, 1)
             + struct.pack("<4s4H2IH", b"PK\5\6", 0, 0, count, count, size, _SEE_ZIP64, 0)
         )
+        for offset, header in self._headers.items():
+            self._file.seek(offset)
+            self._file.write(header)

@@ -297,10 +297,15 @@ def test_helper_threads_never_show(memory, half_life):
     assert results[0] == results[1]
 
 
-def test_a_stream_gives_the_container_asked_for():
-    (plain,), (array,) = (
-        StreamVectorizer(n_features=8).stream(["tea tea", ""], container=container)
-        for container in ("arrays", "csr_array")
+@pytest.mark.parametrize("weighting", ["count", "log", "tfidf", "bm25"])
+def test_deferred_rows_are_those_of_their_own_snapshot(weighting):
+    docs = [*stream(0, 1500), "tea jam " * 300_000, *stream(1, 500)]
+    options = {"weighting": weighting, "norm": "l2", "freeze_every": 300, "memory": 30_000}
+    deferred, eager = (
+        list(StreamVectorizer(max_features=99, **options).stream(docs, 200, container=container))
+        for container in ("deferred", "csr_array")
     )
-    assert isinstance(array.matrix, csr_array) and array.matrix[0, 4] == 2
-    assert (csr_array(plain.matrix[:3], plain.matrix.shape) != array.matrix).nnz == 0
+    for later, batch in zip(deferred, eager, strict=True):
+        plain = later.matrix()
+        assert isinstance(batch.matrix, csr_array) and batch.matrix.nnz
+        assert (csr_array(plain[:3], plain.shape) != batch.matrix).nnz == 0

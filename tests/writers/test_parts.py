@@ -3,7 +3,6 @@ import os
 import random
 import subprocess
 import sys
-import threading
 import tracemalloc
 import zipfile
 
@@ -49,7 +48,8 @@ def test_parts_hold_what_was_added(tmp_path, monkeypatch, seed, threads):
         times = rng.choice([None, np.arange(count) + 1e9])
         tags = random_strings(rng, count), random_strings(rng, count)
         added.append(Rows(matrix_of(count, turn), turn // 10, *tags, times))
-        out.add(added[-1], start)
+        rows = added[-1]
+        out.add(rng.choice([rows, rows._replace(matrix=rows.matrix.copy)]), start)  # or deferred
         start += count
         if rng.random() < 0.2 or turn == 24:
             out.prepare()
@@ -114,10 +114,7 @@ def test_a_crash_before_publishing_follows_the_commit(tmp_path, committed):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_after_a_failed_write_nothing_can_be_prepared(tmp_path, monkeypatch, threads):
-    writers = []
-
     def full(*arguments, **scalars):
-        writers.append(threading.current_thread())
         raise OSError(errno.ENOSPC, "No space left on device")
 
     out = Parts(tmp_path, 0, False, threads=threads)
@@ -127,7 +124,6 @@ def test_after_a_failed_write_nothing_can_be_prepared(tmp_path, monkeypatch, thr
         out.add(Rows(matrix_of(1), 1), 1)
         out.prepare()
     assert failure.value.filename == str(tmp_path)
-    assert (writers == [threading.current_thread()]) == (threads == 1)
     with pytest.raises(OSError, match="No space"):
         out.prepare()
     out.close()

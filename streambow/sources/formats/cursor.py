@@ -110,7 +110,7 @@ class Cursor:
             # Doubling keeps the rescans of a long record linear.
             if not (more := self.stream.read(max(BATCH_BYTES, min(len(self.buffer), 64 << 20)))):
                 break
-            self.buffer += more
+            self.buffer = b"".join((self.buffer, more))  # which, unlike +, releases the GIL
         if not self.is_waiting or not is_final():
             return
         yield from self._cut(self.layout.ends(self.buffer, True))

@@ -1,0 +1,44 @@
+import random
+import threading
+import time
+
+import pytest
+
+from streambow.threads import helpers_for, map_in_order
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_each_item_is_worked_on_once_and_results_keep_their_order(threads):
+    rng, calls, before = random.Random(threads), [], threading.active_count()
+
+    def work(item):
+        calls.append(item)
+        time.sleep(rng.choice([0, 0, 0.001]))
+        return -item
+
+    assert list(map_in_order(work, range(300), threads)) == [-item for item in range(300)]
+    assert sorted(calls) == list(range(300))
+    assert threading.active_count() == before
+
+
+@pytest.mark.parametrize("failing", ["items", "work"])
+def test_results_before_a_failure_still_come(failing):
+    items = (item // (item != 20 or failing == "work") for item in range(50))
+    results = []
+    with pytest.raises(ZeroDivisionError):
+        results.extend(map_in_order(lambda item: item // (item != 20), items, 2))
+    assert results == list(range(20))
+
+
+def test_the_caller_does_what_a_busy_helper_cannot_and_urgent_tasks_go_first():
+    begun, release, order = threading.Event(), threading.Event(), []
+    with helpers_for(2) as helpers:
+        helpers.start(lambda: (begun.set(), release.wait()))
+        begun.wait()
+        helpers.start(lambda: order.append("usual"))
+        helpers.start(lambda: order.append("abandoned")).abandon()
+        helpers.start(lambda: order.append("urgent"), is_urgent=True)
+        workers = set(map_in_order(lambda _: threading.get_ident(), range(30), 2))
+        release.set()
+    assert workers == {threading.get_ident()}
+    assert order == ["urgent", "usual"]
