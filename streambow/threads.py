@@ -15,7 +15,6 @@ from streambow import options
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_AHEAD = 4  # items for each thread; with two, the chunks of a block that was read
 
 
 def thread_count(n_jobs: Any) -> int:
@@ -144,7 +143,8 @@ def map_in_order(
                     break
                 work = partial(function, item)
                 waiting.append(helpers.start(work, is_urgent=True) if waiting else Task(work))
-                if len(waiting) > _AHEAD * threads:
+                # Helpers that have other work too must find more here when they come by.
+                if len(waiting) > (1 + helpers.users) * threads:
                     yield first()
             while waiting:
                 yield first()

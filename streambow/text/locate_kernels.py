@@ -16,7 +16,16 @@ from streambow.kernel.cpython import (
     list_item,
     list_length,
 )
-from streambow.kernel.memory import BYTE, I64, Code, choose, count_ones, low_bits, operation
+from streambow.kernel.memory import (
+    BYTE,
+    I64,
+    Code,
+    choose,
+    count_ones,
+    low_bits,
+    operation,
+    prefetch,
+)
 from streambow.kernel.types import Array
 from streambow.kernel.vectors import BLOCK, unpadded_between
 
@@ -89,8 +98,10 @@ def locate(texts: int, first: int, budget: int, places: Array) -> tuple[int, int
 
     Returns their number, their room, and whether the next item is not a string of allowed length.
     """
-    count = room = 0
+    count, room, last = 0, 0, list_length(texts) - 1
     while 3 * count < len(places):
+        later = list_item(texts, min(first + count + 16, last))
+        prefetch(places, (later - places.ctypes.data) >> 3)  # the strings lie scattered
         needed = locate_one(list_item(texts, first + count), places, count)
         if needed == NOT_TEXT:
             return count, room, True
