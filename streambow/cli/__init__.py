@@ -23,6 +23,8 @@ def _tune_process() -> None:
     """What a library must leave to its host, and a command may decide."""
     # Nothing here does linear algebra, and starting its threads slows numpy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Where it is installed, numba imports all of it, for a feature that we do not use.
+    sys.modules.setdefault("coverage", None)  # type: ignore[arg-type]
     # Imports and batches make many objects but hardly any cycles.
     gc.set_threshold(200_000, 20, 100)
     # Once it has freed a block this large, glibc reuses memory for batches and stops unmapping it.

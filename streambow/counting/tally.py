@@ -22,15 +22,17 @@ _ERRORS = (("tf_error", TF), ("df_error", DF))
 
 def top(scores: Array, count: int) -> Array:
     """A mask of the `count` highest scores, ties going to the earliest."""
-    scores, chosen = np.ascontiguousarray(scores, np.float64), np.zeros(len(scores), np.bool_)
     if not count:
-        return chosen
+        return np.zeros(len(scores), np.bool_)
+    scores = np.ascontiguousarray(scores, np.float64)
     # A partition is slow where scores tie by the thousand, but then a sample finds the cut.
     sample = np.sort(scores[:: len(scores) // _SAMPLE + 1])
     lowest = sample[-1 - (count - 1) * len(sample) // len(scores)]
-    if not np.count_nonzero(scores > lowest) < count <= np.count_nonzero(scores >= lowest):
+    chosen, ties = scores > lowest, scores == lowest
+    if not 0 < count - np.count_nonzero(chosen) <= np.count_nonzero(ties):
         lowest = np.partition(scores, -count)[-count]
-    kernels.mark_top(scores, lowest, count - np.count_nonzero(scores > lowest), chosen)
+        chosen, ties = scores > lowest, scores == lowest
+    chosen[np.flatnonzero(ties)[: count - np.count_nonzero(chosen)]] = True
     return chosen
 
 

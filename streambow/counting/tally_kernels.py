@@ -82,15 +82,6 @@ def read_df(counts: Array, certain: Array, possible: Array) -> None:
 
 
 @kernel
-def mark_top(scores: Array, lowest: float, n_ties: int, chosen: Array) -> None:
-    """Choose the scores above `lowest`, and the first `n_ties` that equal it."""
-    for index in range(len(scores)):
-        is_tie = scores[index] == lowest
-        chosen[index] = (scores[index] > lowest) | is_tie & (n_ties > 0)
-        n_ties -= is_tie
-
-
-@kernel
 def promote(scores: Array, chosen: Array) -> None:
     for index in range(len(scores)):
         scores[index] = np.inf if chosen[index] else scores[index]

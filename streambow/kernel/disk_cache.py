@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import mmh3
 import numba
+from llvmlite.binding import parse_assembly, parse_bitcode
 from numba.core import caching
 
 from streambow.kernel import assumptions
@@ -64,6 +65,22 @@ def _adapted(locator: Any) -> type:
 class _Storage(caching.CompileResultCacheImpl):
     # NUMBA_CACHE_DIR, __pycache__, and the user's own cache folder
     _locator_classes = tuple(map(_adapted, caching.CacheImpl._locator_classes[:3]))
+
+    # Beside the machine code lies bitcode, for linking into kernels that are compiled later. numba
+    # would parse it at once, only to list its symbols, and that is half the time of loading.
+    def reduce(self, compiled: Any) -> Any:
+        (name, kind, (code, bitcode)), *rest = super().reduce(compiled)
+        module = compiled.library._get_module_for_linking()
+        values = *module.functions, *module.global_variables
+        symbols = [value.name for value in values if not value.is_declaration]
+        return symbols, bitcode, ((name, kind, (code, parse_assembly("").as_bitcode())), *rest)
+
+    def rebuild(self, context: Any, stored: Any) -> Any:
+        symbols, bitcode, payload = stored
+        context.codegen()._engine._defined_symbols.update(symbols)
+        compiled = super().rebuild(context, payload)
+        compiled.library._get_module_for_linking = cache(partial(parse_bitcode, bitcode))
+        return compiled
 
 
 class KernelCache(caching.FunctionCache):
