@@ -19,6 +19,7 @@ from streambow.rows.matrix import key_array
 from streambow.rows.row_kernels import place_by_hash
 from streambow.sources.formats.layouts import offsets_of
 from streambow.sources.read_options import BATCH_BYTES
+from streambow.sources.servers.kafka_kernels import read_numbers, read_values
 from streambow.sources.servers.reply_kernels import scan_reply
 from streambow.state.opening import open as open_state
 from streambow.text.alphabet import pack
@@ -116,5 +117,7 @@ def _call_the_rest() -> None:
     found.add_to(TermTable.empty(8), 0, NO_BUDGET)
     place_by_hash(pack([]), 1, True, key_array(0))
     scan_reply(np.zeros(1, np.uint8), 0, 0, np.zeros(1, np.int64), np.zeros(1, np.int64), 0, 1)
+    read_numbers(id([]), 0, True, np.zeros(0, np.int64))
+    read_values(id([]), 0, 0, np.zeros(0, np.int64), np.zeros(0, np.uint8), 0)
     offsets_of(b"\n", bytes(BATCH_BYTES))
     TextColumn.of(_DOCS)[::-1].pack()

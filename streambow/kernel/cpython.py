@@ -1,4 +1,4 @@
-"""Python's strings, lists and dicts as kernels see them: by `id`, through the interpreter's API.
+"""Python's objects as kernels see them: by `id`, through the interpreter's API.
 
 Reading a string where it lies spares joining and encoding a batch, which would cost as much as
 counting it. The caller keeps each object alive. All but `character_at`, `copy_ascii` and
@@ -29,6 +29,11 @@ def _object(code: Code, address: Any) -> Any:
     return code.builder.inttoptr(address, _OBJECT)
 
 
+def _clear_error_if(code: Code, condition: Any) -> None:
+    with code.builder.if_then(condition, likely=False):
+        _call(code, "PyErr_Clear", ir.VoidType())
+
+
 def _field(code: Code, address: Any, offset: Any) -> Any:
     builder = code.builder
     return builder.load(builder.inttoptr(builder.add(address, offset), I64.as_pointer()))
@@ -54,8 +59,7 @@ def list_item(code: Code, items: Any, index: Any) -> Any:
 def _append(code: Code, items: Any, item: Any) -> Any:
     status = _call(code, "PyList_Append", I32, _object(code, items), item)
     appended = cgutils.is_null(code.builder, status)
-    with code.builder.if_then(code.builder.not_(appended), likely=False):
-        _call(code, "PyErr_Clear", ir.VoidType())
+    _clear_error_if(code, code.builder.not_(appended))
     return appended
 
 
@@ -157,3 +161,44 @@ def set_number(code: Code, mapping: Any, key: Any, value: Any) -> Any:
     for box in boxes:
         api.decref(box)
     return builder.load(stored)
+
+
+@operation(types.int64)
+def call(code: Code, function: Any, argument: Any) -> Any:
+    """`function(argument)`, which the caller must `release`; 0 if that raised."""
+    arguments = _object(code, function), _object(code, argument)
+    result = _call(code, "PyObject_CallOneArg", _OBJECT, *arguments)
+    _clear_error_if(code, cgutils.is_null(code.builder, result))
+    return code.builder.ptrtoint(result, I64)
+
+
+@operation()
+def release(code: Code, address: Any) -> None:
+    _call(code, "Py_DecRef", ir.VoidType(), _object(code, address))
+
+
+@operation(types.int64)
+def tuple_item(code: Code, items: Any, index: Any) -> Any:
+    """0 if it is no tuple, or too short a one."""
+    item = _call(code, "PyTuple_GetItem", _OBJECT, _object(code, items), index)
+    _clear_error_if(code, cgutils.is_null(code.builder, item))
+    return code.builder.ptrtoint(item, I64)
+
+
+@operation(types.int64)
+def integer_of(code: Code, address: Any) -> Any:
+    """-1 if it is no integer of 64 bits."""
+    number = _call(code, "PyLong_AsLongLong", I64, _object(code, address))
+    _clear_error_if(code, code.builder.icmp_signed("==", number, I64(-1)))
+    return number
+
+
+@operation(types.UniTuple(types.int64, 2))
+def inspect_bytes(code: Code, address: Any) -> Any:
+    """The address and the length of the content of `bytes`; NOT_TEXT is any other's length."""
+    builder = code.builder
+    data, length = (cgutils.alloca_once_value(builder, I64(value)) for value in (0, NOT_TEXT))
+    pointers = builder.bitcast(data, _OBJECT.as_pointer()), length
+    status = _call(code, "PyBytes_AsStringAndSize", I32, _object(code, address), *pointers)
+    _clear_error_if(code, cgutils.is_true(builder, status))
+    return cgutils.pack_array(builder, [builder.load(data), builder.load(length)])

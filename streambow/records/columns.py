@@ -34,7 +34,7 @@ class TextColumn(Sequence[str]):
     def of(cls, strings: Iterable[str]) -> "TextColumn":
         if isinstance(strings, TextColumn):
             return strings
-        if isinstance(strings, Places):
+        if isinstance(strings, Places | MixedPlaces):
             return strings.spelled()
         strings = strings if isinstance(strings, list) else list(strings)
         if all(map(str.isascii, strings)):
@@ -181,6 +181,40 @@ class Places(Sequence[str]):
 
     def __iter__(self) -> Iterator[str]:
         return (f"{self.prefix}{number}" for number in self.numbers.tolist())
+
+
+class MixedPlaces(Sequence[str]):
+    """`Places` in several streams. Record i has `prefixes[streams[i]]`."""
+
+    __slots__ = ("numbers", "prefixes", "streams")
+
+    def __init__(self, prefixes: list[str], streams: np.ndarray, numbers: np.ndarray) -> None:
+        self.prefixes, self.streams, self.numbers = prefixes, streams, numbers
+
+    def spelled(self) -> TextColumn:
+        order, sizes = self.streams.argsort(kind="stable"), np.bincount(self.streams)
+        numbers, ends = self.numbers[order], np.cumsum(sizes)
+        column = TextColumn.concat(
+            [
+                Places(self.prefixes[stream], numbers[ends[stream] - sizes[stream] : ends[stream]])
+                for stream in np.flatnonzero(sizes)
+            ]
+        )
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return column[places]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, int | np.integer):
+            return f"{self.prefixes[self.streams[index]]}{self.numbers[index]}"
+        return MixedPlaces(self.prefixes, self.streams[index], self.numbers[index])
+
+    def __iter__(self) -> Iterator[str]:
+        pairs = zip(self.streams.tolist(), self.numbers.tolist(), strict=True)
+        return (f"{self.prefixes[stream]}{number}" for stream, number in pairs)
 
 
 class TermColumn(Sequence[list[str]]):

@@ -1,13 +1,16 @@
 import json
+import random
+import sys
+import zlib
 
 import pytest
 
+from streambow.records.columns import TextColumn
 from streambow.sources.base import SourceError
 from streambow.sources.servers import kafka as connector
-from streambow.sources.servers import server
+from streambow.sources.servers import kafka_records, server
 from streambow.sources.servers.address import Address
 from streambow.sources.servers.kafka_client import settings_of
-from streambow.sources.servers.kafka_records import Fetched
 from tests.servers.launch import PASSWORD, Kafka, free_port
 from tests.servers.reading import Reader, numbered
 
@@ -188,17 +191,27 @@ def test_an_id_names_its_own_record(kafka, name):
     assert reader.run() == reader.column("ids")
 
 
-def test_ids_follow_gaps_and_interleaved_partitions():
+@pytest.mark.parametrize("seed", range(20))
+def test_columns_follow_gaps_tombstones_and_interleaved_partitions(monkeypatch, seed):
     """As in a compacted topic, which the test cluster cannot make."""
 
     class Message(tuple):
-        partition, offset = (lambda self, at=at: self[at] for at in (0, 1))
+        partition, offset, timestamp, value = (lambda self, at=at: self[at] for at in range(4))
 
-        def value(self):
-            return b"t:%d:%d" % self
-
-    fetched = Fetched(Message, with_times=False)
-    fetched.add(list(map(Message, [(1, 0), (0, 9), (1, 2), (1, 3), (0, 10), (0, 14)])))
-    values, places, _ = fetched.columns("t")
-    assert [value.decode() for value in values] == list(places)
-    assert {key: offset for key, (offset, _) in fetched.marks.items()} == {"0": 14, "1": 3}
+    monkeypatch.setattr(kafka_records, "_FIRST_ROOM", seed)
+    rng, messages = random.Random(seed), []
+    for offset in sorted(rng.sample(range(2000), 60)):
+        value = rng.choice([None, b"", rng.randbytes(rng.randrange(40))])
+        messages.append(Message((rng.choice([0, 1, 300]), offset, (1, 1000 + offset), value)))
+    watched = [message[3] for message in messages if len(message[3] or b"") > 1]
+    references = list(map(sys.getrefcount, watched))
+    fetched = kafka_records.Fetched(Message, 70, with_times=True)
+    for start in range(0, 60, 7):
+        fetched.add(messages[start : start + 7])
+    assert list(map(sys.getrefcount, watched)) == references
+    values, places, times = fetched.columns("t")
+    kept = [message for message in messages if message[3] is not None]
+    assert list(values) == [message[3] for message in kept]
+    assert list(places) == list(TextColumn.of(places)) == [f"t:{p}:{o}" for p, o, _, _ in kept]
+    assert times.tolist() == [message[2][1] / 1000 for message in kept]
+    assert fetched.marks() == {str(p): [o, zlib.crc32(v or b"")] for p, o, _, v in messages}

@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 
 from streambow.sources.servers.redis_replies import ReplyError, receive
@@ -64,5 +65,11 @@ def test_an_error():
 
 def test_halves_of_a_character_are_not_text():
     failed = {}
-    assert Payloads.of(["é".encode(), b"\xc3", b"\xa9"]).as_text(None, failed) == ["é", "", ""]
+    data = np.frombuffer("é".encode() + b"\n\xc3\n\xa9\n", np.uint8)
+    payloads = Payloads(data, np.array([0, 3, 5]), np.array([2, 4, 6]))
+    assert payloads.as_text(None, failed) == [
+        "é",
+        "",
+        "",
+    ]
     assert list(failed) == [1, 2]

@@ -85,7 +85,7 @@ class KafkaSource(ServerSource):
             backlog = sum(ends[each] - offsets[str(each)] for each in unfinished)
             fetched = self._consume(client, min(self.request_size, backlog or self.request_size))
             unfinished -= fetched.reached.keys()
-            if fetched.values or fetched.reached:
+            if fetched.count or fetched.reached:
                 self.hear()
                 yield self._batch(client, fetched)
                 arrived = time.monotonic()
@@ -95,7 +95,7 @@ class KafkaSource(ServerSource):
                 yield None
 
     def _consume(self, client: Client, count: int) -> Fetched:
-        fetched = Fetched(self._kafka.Message, wants_times(self.options))
+        fetched = Fetched(self._kafka.Message, count, wants_times(self.options))
         while count:
             asked = min(count, _HANDFUL)
             messages = client.consumer.consume(asked, _GATHER)
@@ -214,7 +214,7 @@ class KafkaSource(ServerSource):
         return unread
 
     def _batch(self, client: Client, fetched: Fetched) -> Records | None:
-        marks = fetched.marks
+        marks = fetched.marks()
         offsets = self.position["offsets"] | {key: last + 1 for key, (last, _) in marks.items()}
         for partition, end in fetched.reached.items():  # which lies past any transaction markers
             offsets[str(partition)] = max(offsets[str(partition)], end)

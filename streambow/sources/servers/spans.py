@@ -7,7 +7,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from streambow.records.columns import TextColumn
-from streambow.sources.formats.layouts import offsets_of
 from streambow.sources.formats.values import checked, not_text
 
 _NEWLINE = ord("\n")
@@ -19,13 +18,6 @@ class Payloads(Sequence[bytes]):
 
     def __init__(self, data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:
         self.data, self.starts, self.ends = data, starts, ends
-
-    @classmethod
-    def of(cls, strings: list[bytes]) -> "Payloads":
-        data = b"\n".join([*strings, b""])
-        if len(ends := offsets_of(b"\n", data)) > len(strings):  # some hold line breaks
-            ends = np.cumsum(np.fromiter(map(len, strings), np.int64, len(strings)) + 1) - 1
-        return cls(np.frombuffer(data, np.uint8), np.append(0, ends + 1)[:-1], ends)
 
     @property
     def lengths(self) -> np.ndarray:
