@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _numbers = partial(np.empty, dtype=np.int32)
 _NO_MEMBERS: Array = _numbers(0)
+_MANY_SHARING = 4
 _ID_TERMS = 1024  # the first terms of a stream, whose spellings and counts make its id
 
 
@@ -164,17 +165,18 @@ class WorkingVocabulary:
             or self._names.size > 2 * len(self.snapshot) + 999
         ):
             evicted = self._start_from_snapshot(tally)
-        else:
+        elif self._has_fixed_thresholds and n_tokens < kernels.HIGHEST_NOTED_DF:
             touched = tally.touched_since(self._mark)
         if tally.table.size > len(self._members.of_term):
             of_term = _extended(self._members.of_term, tally.table.capacity, -1)
             self._members = self._members._replace(of_term=of_term)
-        is_enough = self._has_fixed_thresholds and n_tokens < kernels.HIGHEST_NOTED_DF
-        return touched if is_enough else None, evicted
+        return touched, evicted
 
     def _start_from_snapshot(self, tally: Tally) -> Array:
-        while self._in_log:  # their own entries take far less room than the old log and names
-            _ = self._in_log.pop().entries
+        # Their own entries take less room than the old log and names, unless many share those.
+        for snapshot in list(self._in_log) if len(self._in_log) < _MANY_SHARING else ():
+            _ = snapshot.entries
+        self._in_log.clear()
         entries = self.snapshot.entries
         strings = entries.terms.strings()
         self._names, _ = entries.terms.empty().with_all(strings)
