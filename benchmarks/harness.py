@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Callable
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,11 +50,15 @@ def texts(name: str) -> list[str]:
     return [line for file in files for line in file.read_text("utf-8").splitlines()]
 
 
-def best_times(*jobs: Callable[[], object], rounds: int = 3) -> list[float]:
-    """Each job's best time. They take turns, so a slow spell of the machine touches them all."""
+def best_times(*jobs: Callable[[], object], rounds: int = 3, in_a_row: int = 1) -> list[float]:
+    """Each job's best time. They take turns, so a slow spell of the machine touches them all.
+
+    A virtual machine gives back memory that has lain free for seconds, and is slow to get it again.
+    Runs `in_a_row` keep that cost out of a job that needs much.
+    """
     best = [float("inf")] * len(jobs)
     for _ in range(rounds):
-        for index, job in enumerate(jobs):
+        for (index, job), _ in product(enumerate(jobs), range(in_a_row)):
             if best[index] > 0.01:  # collecting empties the caches, which would swamp a short job
                 gc.collect()
             start = time.perf_counter()
@@ -70,9 +75,10 @@ def race(
     floor: float | None = None,
     goal: float | None = None,
     rounds: int = 3,
+    in_a_row: int = 1,
 ) -> Row:
     """How many times faster we are than the fastest of `peers`."""
-    our_time, *peer_times = best_times(ours, *peers, rounds=rounds)
+    our_time, *peer_times = best_times(ours, *peers, rounds=rounds, in_a_row=in_a_row)
     peer_time = min(peer_times)
     detail = f"{our_time * 1000:,.4g} ms against {peer_time * 1000:,.5g} ms"
     return Row(work, data, peer_time / our_time, "x", floor, goal, detail)

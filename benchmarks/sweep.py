@@ -60,9 +60,10 @@ def against(work: str, data: str, *jobs: Callable[[], object]) -> Row:
     row gets more rounds only if it is near its floor."""
     is_tiny = data == TINY
     row = race(work, data, *jobs, floor=None if is_tiny else 1, rounds=1)
-    if is_tiny or row.value < 2:
-        rounds = 200 if is_tiny and "ingest" not in work else 2
-        row = race(work, data, *jobs, floor=row.floor, rounds=rounds)
+    if is_tiny:
+        row = race(work, data, *jobs, rounds=2 if "ingest" in work else 200)
+    elif row.value < 2:
+        row = race(work, data, *jobs, floor=1, rounds=1, in_a_row=3)
     return row
 
 
