@@ -1,6 +1,5 @@
 """Helper threads, and the caller's share in their work."""
 
-import itertools
 import os
 import threading
 from collections import deque
@@ -8,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from queue import PriorityQueue
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from streambow import options
@@ -76,14 +75,11 @@ class Helpers:
     def __init__(self, count: int) -> None:
         self.count, self.users = count, 0
         self._pool = ThreadPoolExecutor(count, "streambow") if count else None
-        self._waiting: PriorityQueue[tuple[bool, int, Task[Any]]] = PriorityQueue()
-        self._serials = itertools.count()
 
-    def start(self, work: Callable[[], Result], is_urgent: bool = False) -> Task[Result]:
+    def start(self, work: Callable[[], Result]) -> Task[Result]:
         task = Task(work)
         if self._pool:
-            self._waiting.put((not is_urgent, next(self._serials), task))
-            self._pool.submit(lambda: self._waiting.get()[-1].run())
+            self._pool.submit(task.run)
         return task
 
     def close(self) -> None:
@@ -124,7 +120,7 @@ def map_in_order(
     waiting: deque[Task[Result]] = deque()
 
     def first() -> Result:
-        for task in itertools.islice(waiting, 1, None):  # rather than wait, work on a later item
+        for task in islice(waiting, 1, None):  # rather than wait, work on a later item
             if not waiting[0].is_running:
                 break
             task.run()
@@ -142,9 +138,8 @@ def map_in_order(
                     failure = error
                     break
                 work = partial(function, item)
-                waiting.append(helpers.start(work, is_urgent=True) if waiting else Task(work))
-                # Helpers that have other work too must find more here when they come by.
-                if len(waiting) > (1 + helpers.users) * threads:
+                waiting.append(helpers.start(work) if waiting else Task(work))
+                if len(waiting) > 2 * threads:
                     yield first()
             while waiting:
                 yield first()

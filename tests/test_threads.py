@@ -30,15 +30,14 @@ def test_results_before_a_failure_still_come(failing):
     assert results == list(range(20))
 
 
-def test_the_caller_does_what_a_busy_helper_cannot_and_urgent_tasks_go_first():
+def test_the_caller_does_what_a_busy_helper_cannot():
     begun, release, order = threading.Event(), threading.Event(), []
     with helpers_for(2) as helpers:
         helpers.start(lambda: (begun.set(), release.wait()))
         begun.wait()
         helpers.start(lambda: order.append("usual"))
         helpers.start(lambda: order.append("abandoned")).abandon()
-        helpers.start(lambda: order.append("urgent"), is_urgent=True)
         workers = set(map_in_order(lambda _: threading.get_ident(), range(30), 2))
         release.set()
     assert workers == {threading.get_ident()}
-    assert order == ["urgent", "usual"]
+    assert order == ["usual"]

@@ -13,7 +13,7 @@ from streambow.rows.matrix import Block, key_array
 from streambow.rows.row_kernels import STRETCH
 from streambow.text.strings import Terms
 
-_bound: dict[Any, Callable[..., Any]] = {}  # the kernels, each from its first use
+_kernels: list[Callable[..., Any]] = []  # bound at first use
 
 
 class _Workspace(NamedTuple):
@@ -37,30 +37,31 @@ class ColumnCache:
         self._has_vocabulary = int(cache_kernels.enter_vocabulary(self._known, columns, numbers))
 
     def rows(self, terms: Terms, numbers: Array, n_numbers: int) -> Block:
-        self._make_room(len(numbers), n_numbers)
-        block = Block.empty(terms.n_docs, len(numbers))
-        self._call(cache_kernels.make_rows, *terms.strings, terms.rows, numbers, *block)
-        return block
+        self._cover(n_numbers)
+        if len(numbers) > self._room:
+            self._room = len(numbers) * 3 // 2
+            self._workspace = self._new_workspace(self._room)
+        return _rows(self._workspace, terms, numbers)
 
-    def keys(self, terms: Terms, numbers: Array, n_numbers: int) -> Array:
-        self._make_room(STRETCH, n_numbers)
-        keys = key_array(len(numbers))
-        self._call(cache_kernels.make_keys, *terms.strings, numbers, keys)
-        return keys
+    def deferred_rows(self, terms: Terms, numbers: Array, n_numbers: int) -> Callable[[], Block]:
+        """Threads may call these together, since they would all note the same key for a term."""
+        self._cover(n_numbers)
+        return lambda: _rows(self._new_workspace(len(numbers)), terms, numbers)
 
-    def _call(self, kernel: Any, *arguments: Array) -> None:
-        if (bound := _bound.get(kernel)) is None:
-            bound = _bound[kernel] = bind(kernel, self._workspace, *arguments)
-        bound(self._workspace.address, *arguments)
-
-    def _make_room(self, count: int, n_numbers: int) -> None:
+    def _cover(self, n_numbers: int) -> None:
         if n_numbers > len(self._known):
             known = np.zeros(n_numbers, np.int32)
             known[: len(self._known)] = self._known
             self._known, self._room = known, -1
-        if count > self._room:
-            self._room = count + count // 2
-            sizes = self._room, self._room, STRETCH, STRETCH
-            scratch = *map(key_array, sizes), np.empty(2 * STRETCH, np.int64)
-            workspace = _Workspace(self.layout, self._known, self._has_vocabulary, *scratch)
-            self._workspace = Pinned(workspace)
+
+    def _new_workspace(self, room: int) -> Pinned:
+        scratch = *map(key_array, (room, room, STRETCH, STRETCH)), np.empty(2 * STRETCH, np.int64)
+        return Pinned(_Workspace(self.layout, self._known, self._has_vocabulary, *scratch))
+
+
+def _rows(workspace: Pinned, terms: Terms, numbers: Array) -> Block:
+    block, (strings, rows) = Block.empty(terms.n_docs, len(numbers)), terms
+    if not _kernels:
+        _kernels.append(bind(cache_kernels.make_rows, workspace, *strings, rows, numbers, *block))
+    _kernels[0](workspace.address, *strings, rows, numbers, *block)
+    return block

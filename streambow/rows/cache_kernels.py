@@ -19,10 +19,8 @@ _Rows = namedtuple("_Rows", "data indices indptr")
 
 
 @inlined
-def _find_stretch(
-    own: Struct, strings: Struct, numbers: Array, keys: Array, first: int, end: int
-) -> None:
-    known, missing, layout = own.known, own.missing, own.layout
+def _find_keys(own: Struct, strings: Struct, numbers: Array, first: int, end: int) -> None:
+    known, keys, missing, layout = own.known, own.keys, own.missing, own.layout
     for index in range(first, end):
         prefetch(known, numbers[uint64(min(index + 64, len(numbers) - 1))])
         keys[uint64(index)] = known[uint64(numbers[uint64(index)])] - _MET
@@ -42,12 +40,6 @@ def _find_stretch(
         keys[at], known[uint64(numbers[at])] = key, key | _MET
 
 
-@inlined
-def _find_keys(own: Struct, strings: Struct, numbers: Array, keys: Array) -> None:
-    for first in range(0, len(numbers), STRETCH):
-        _find_stretch(own, strings, numbers, keys, first, min(first + STRETCH, len(numbers)))
-
-
 @kernel
 def enter_vocabulary(known: Array, columns: Array, numbers: Array) -> bool:
     """Note the keys of the vocabulary's terms. Returns whether each had a number."""
@@ -62,11 +54,6 @@ def enter_vocabulary(known: Array, columns: Array, numbers: Array) -> bool:
 
 
 @kernel
-def make_keys(workspace: Struct, text: Array, bounds: Array, numbers: Array, keys: Array) -> None:
-    _find_keys(workspace[0], Strings(text, bounds), numbers, keys)
-
-
-@kernel
 def make_rows(
     workspace: Struct,
     text: Array,
@@ -78,6 +65,7 @@ def make_rows(
     indptr: Array,
 ) -> None:
     own, block, n_docs = workspace[0], _Rows(data, indices, indptr), len(rows) - 1
-    _find_keys(own, Strings(text, bounds), numbers, own.keys)
+    for first in range(0, len(numbers), STRETCH):
+        _find_keys(own, Strings(text, bounds), numbers, first, min(first + STRETCH, len(numbers)))
     add_up(own.keys, rows, n_docs, own.spare, block)
     weigh(own.layout.weights, own.layout.owners, rows, n_docs, block)

@@ -25,16 +25,14 @@ class Layout(NamedTuple):
 
     def rows(self, terms: Terms, fallback: bool = True) -> Block:
         if terms.is_long:
-            return self._weighted(*self._long_row(terms, fallback))
-        return self.rows_of(self.keys(terms.strings, fallback), terms.rows)
-
-    def rows_of(self, keys: Array, rows: Array) -> Block:
-        """Unless there are IDFs, this reads nothing that a freeze changes."""
-        return self._weighted(Block.from_keys(keys, rows), rows)
-
-    def _weighted(self, block: Block, rows: Array) -> Block:
+            block, rows = self._long_row(terms, fallback)
+        else:
+            block, rows = (
+                Block.from_keys(self.keys(terms.strings, fallback), terms.rows),
+                terms.rows,
+            )
         if self.weights.change_counts:
-            row_kernels.weigh(self.weights, self.owners, rows, len(rows) - 1, block)
+            row_kernels.weigh(self.weights, self.owners, rows, terms.n_docs, block)
         return block
 
     def _long_row(self, document: Terms, fallback: bool) -> tuple[Block, Array]:

@@ -1,14 +1,16 @@
 """A stream as batches of rows. No batch spans a freeze, and none is learned ahead of its turn."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from streambow.counting.time_rules import Times
 from streambow.kernel.types import Array
-from streambow.rows.matrix import DEFERRED, stacked
+from streambow.rows.matrix import DEFERRED, Block, stacked
 from streambow.text import documents
 from streambow.text.documents import Document
 from streambow.text.strings import Terms
+from streambow.threads import Task, helpers_for
 from streambow.vectorizer.learner import Learner
 from streambow.vectorizer.scanning import scanned
 from streambow.vocabulary.working import WorkingVocabulary
@@ -38,6 +40,10 @@ class Batcher:
         self._end = 0  # where it ends, unless a freeze by time comes first
 
     def batches(self, docs: Iterable[Document], times: Times) -> Iterator[Batch]:
+        with helpers_for(self._threads if self._container == DEFERRED else 1) as self._helpers:
+            yield from self._batches(docs, times)
+
+    def _batches(self, docs: Iterable[Document], times: Times) -> Iterator[Batch]:
         try:
             for terms, seconds in times.beside(self._chunks(docs)):
                 seconds, done = self._learner().checked_times(seconds), 0
@@ -72,8 +78,10 @@ class Batcher:
             yield from scanned(counter, group, self._threads, self._learned)
 
     def _take_rows(self, working: WorkingVocabulary, terms: Terms, numbers: Array | None) -> None:
-        make = working.deferred_rows if self._container == DEFERRED else working.rows
-        self._blocks.append(make(terms, numbers))
+        if self._container == DEFERRED and self._helpers.count:
+            self._blocks.append(self._helpers.start(working.deferred_rows(terms, numbers)))
+        else:
+            self._blocks.append(working.rows(terms, numbers))
 
     def _room(self, learner: Learner) -> int:
         if self._end == self._learned:
@@ -90,8 +98,13 @@ class Batcher:
         self._blocks, self._first = [], self._learned
         width, container = snapshot.settings.n_features, self._container
         matrix = (
-            (lambda: stacked([make() for make in blocks], width, container))
+            partial(_deferred, blocks, width)
             if container == DEFERRED
             else stacked(blocks, width, container)
         )
         return Batch(matrix, snapshot.corpus.version, rows)
+
+
+def _deferred(blocks: list[Block | Task[Block]], width: int) -> Any:
+    made = [block.result() if isinstance(block, Task) else block for block in blocks]
+    return stacked(made, width, DEFERRED)

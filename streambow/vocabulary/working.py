@@ -85,14 +85,12 @@ class WorkingVocabulary:
     def deferred_rows(self, terms: Terms, numbers: Array | None) -> Callable[[], Block]:
         """A function that gives those `rows` in any thread, also after later freezes."""
         layout = self._current_layout()
-        if terms.is_long or len(layout.weights.idf):
-            block = self.rows(terms, numbers)
-            return lambda: block
+        if self._numbering is not None and layout.owners is self._owners:
+            layout = self._layout = _lasting(layout)
+            self._cached_numbering = None
         if numbers is None or not (cache := self._cache_for(layout, numbers)):
-            keys = layout.keys(terms.strings, True)
-        else:
-            keys = cache.keys(terms, numbers, len(self._counter.tally.counts))
-        return partial(layout.rows_of, keys, terms.rows)
+            return partial(layout.rows, terms)
+        return cache.deferred_rows(terms, numbers, len(self._counter.tally.counts))
 
     def _current_layout(self) -> Layout:
         if self._layout is None:
@@ -114,12 +112,9 @@ class WorkingVocabulary:
         return self._cache
 
     def share_layout(self) -> None:
-        """Spare the latest snapshot building its tables. The table of names only ever grows, so it
-        need not even be copied."""
+        """Spare the latest snapshot building its tables."""
         if self._numbering is not None:
-            names, (slots, columns, width), weights = self._new_layout()
-            owners = Owners(slots.copy(), columns.copy(), width)
-            vars(self.snapshot).setdefault("layout", Layout(names, owners, weights))
+            vars(self.snapshot).setdefault("layout", _lasting(self._new_layout()))
 
     def _new_layout(self) -> Layout:
         if self._numbering is None:
@@ -242,6 +237,12 @@ class WorkingVocabulary:
         if highest < self._cut_df:  # the highest may be a term that has just entered
             highest = kernels.highest_outside(tally.tracked, of_term, self._cut_df)
         self._cut_df = highest
+
+
+def _lasting(layout: Layout) -> Layout:
+    """One that no freeze changes. The table of names only ever grows, so it need not be copied."""
+    slots, columns, width = layout.owners
+    return layout._replace(owners=Owners(slots.copy(), columns.copy(), width))
 
 
 def _extended(values: Array, size: int, filler: Any) -> Array:

@@ -1,6 +1,7 @@
 import itertools
 import pickle
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,6 +12,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 from streambow import Analyzer, StreamVectorizer
+from streambow.threads import helpers_for
 from streambow.vectorizer import history
 from tests.engine import oracle
 from tests.engine.streams import contents, cramped, cuts, rows_of, stream
@@ -298,9 +300,11 @@ def test_helper_threads_never_show(memory, half_life):
 
 
 @pytest.mark.parametrize("weighting", ["count", "log", "tfidf", "bm25"])
-def test_deferred_rows_are_those_of_their_own_snapshot(weighting):
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_deferred_rows_are_those_of_their_own_snapshot(weighting, n_jobs):
     docs = [*stream(0, 1500), "tea jam " * 300_000, *stream(1, 500)]
     options = {"weighting": weighting, "norm": "l2", "freeze_every": 300, "memory": 30_000}
+    options["n_jobs"] = n_jobs
     deferred, eager = (
         list(StreamVectorizer(max_features=99, **options).stream(docs, 200, container=container))
         for container in ("deferred", "csr_array")
@@ -308,4 +312,21 @@ def test_deferred_rows_are_those_of_their_own_snapshot(weighting):
     for later, batch in zip(deferred, eager, strict=True):
         plain = later.matrix()
         assert isinstance(batch.matrix, csr_array) and batch.matrix.nnz
+        assert (csr_array(plain[:3], plain.shape) != batch.matrix).nnz == 0
+
+
+@pytest.mark.parametrize("weighting", ["count", "tfidf"])
+def test_rows_that_wait_for_a_busy_helper_outlast_freezes_and_evictions(weighting):
+    docs, release = stream(2, 3000), threading.Event()
+    options = {"weighting": weighting, "freeze_every": 300, "memory": 30_000, "max_features": 99}
+    with helpers_for(2) as helpers:
+        helpers.start(release.wait)
+        try:
+            vec = StreamVectorizer(n_jobs=2, **options)
+            deferred = list(vec.stream(docs, 100, container="deferred"))
+        finally:
+            release.set()
+    assert vec.counter.max_error
+    for later, batch in zip(deferred, StreamVectorizer(**options).stream(docs, 100), strict=True):
+        plain = later.matrix()
         assert (csr_array(plain[:3], plain.shape) != batch.matrix).nnz == 0
