@@ -75,12 +75,27 @@ class Helpers:
     def __init__(self, count: int) -> None:
         self.count, self.users = count, 0
         self._pool = ThreadPoolExecutor(count, "streambow") if count else None
+        self._queued: deque[Task[Any]] = deque()
 
     def start(self, work: Callable[[], Result]) -> Task[Result]:
         task = Task(work)
         if self._pool:
-            self._pool.submit(task.run)
+            self._queued.append(task)
+            self._pool.submit(self._run_next)
         return task
+
+    def help_until(self, task: Task[Result]) -> Result:
+        """Its result. While a helper is at it, the caller takes the tasks behind it."""
+        while task.is_running and self._queued:
+            self._run_next()
+        return task.result()
+
+    def _run_next(self) -> None:
+        try:
+            task = self._queued.popleft()
+        except IndexError:
+            return
+        task.run()
 
     def close(self) -> None:
         if self._pool:

@@ -41,3 +41,12 @@ def test_the_caller_does_what_a_busy_helper_cannot():
         release.set()
     assert workers == {threading.get_ident()}
     assert order == ["usual"]
+
+
+def test_a_caller_that_waits_for_a_helper_takes_the_tasks_behind():
+    begun, behind = threading.Event(), threading.Event()
+    with helpers_for(2) as helpers:
+        slow = helpers.start(lambda: begun.set() or behind.wait(30))
+        begun.wait()
+        helpers.start(behind.set)
+        assert helpers.help_until(slow)

@@ -20,7 +20,8 @@ class Ahead(Iterator[Item]):
         self._coming = self._helpers.start(partial(next, self._items))
 
     def __next__(self) -> Item:
-        item = next(self._items) if self._coming is None else self._coming.result()
+        coming = self._coming
+        item = next(self._items) if coming is None else self._helpers.help_until(coming)
         self._coming = None
         return item
 

@@ -316,9 +316,11 @@ def test_deferred_rows_are_those_of_their_own_snapshot(weighting, n_jobs):
 
 
 @pytest.mark.parametrize("weighting", ["count", "tfidf"])
-def test_rows_that_wait_for_a_busy_helper_outlast_freezes_and_evictions(weighting):
+@pytest.mark.parametrize("memory", [30_000, None])
+def test_rows_that_wait_for_a_busy_helper_outlast_freezes_and_evictions(weighting, memory):
     docs, release = stream(2, 3000), threading.Event()
-    options = {"weighting": weighting, "freeze_every": 300, "memory": 30_000, "max_features": 99}
+    options = {"weighting": weighting, "freeze_every": 300, "memory": memory, "max_features": 99}
+    options["n_features"] = 256
     with helpers_for(2) as helpers:
         helpers.start(release.wait)
         try:
@@ -326,7 +328,7 @@ def test_rows_that_wait_for_a_busy_helper_outlast_freezes_and_evictions(weightin
             deferred = list(vec.stream(docs, 100, container="deferred"))
         finally:
             release.set()
-    assert vec.counter.max_error
+    assert bool(vec.counter.max_error) == bool(memory)
     for later, batch in zip(deferred, StreamVectorizer(**options).stream(docs, 100), strict=True):
         plain = later.matrix()
         assert (csr_array(plain[:3], plain.shape) != batch.matrix).nnz == 0
