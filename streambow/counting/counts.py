@@ -36,12 +36,14 @@ class Counts:
         # Occurrences of redacted terms, which documents that are forgotten later may still have.
         self.redacted = 0.0
 
-    def learn(self, terms: Terms, times: Array | None) -> Array | None:
-        """May give the terms' numbers in the tally."""
+    def learn(
+        self, terms: Terms, times: Array | None, first_uses: Array | None = None
+    ) -> Array | None:
+        """May give the terms' numbers in the tally, and has then filled in `first_uses`."""
         runs, numbers = self.clock.advance(terms.n_docs, times), None
         for start, stop, rescale, weights in runs:
             self.rescale(rescale)
-            numbers, rows = self.tally.learn(terms.between(start, stop), weights)
+            numbers, rows = self.tally.learn(terms.between(start, stop), weights, first_uses)
             self.n_docs += stop - start
             self.n_tokens += rows.item(-1)
             add_totals(self.totals, rows, weights)

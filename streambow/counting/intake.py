@@ -137,11 +137,13 @@ class Intake:
 
     def _learn(self, terms: Terms, times: Array | None) -> Array | None:
         tally = self._counts.tally
-        size_before = tally.table.size
-        numbers = self._counts.learn(terms, times)
-        if numbers is None:
-            self._recorder.learn(terms, times)
-        else:
-            counted = Counted(numbers, tally.table, size_before, tally.numbering)
-            self._recorder.learn(terms, times, counted)
+        size_before, first_uses = tally.table.size, None
+        if times is not None and self._recorder.width and not terms.is_long:
+            first_uses = np.empty(terms.strings.size + 2, np.int32)
+            first_uses[0] = 0
+        numbers, counted = self._counts.learn(terms, times, first_uses), None
+        if numbers is not None and first_uses is not None:
+            places = first_uses[1 : 1 + first_uses.item(0)]
+            counted = Counted(numbers, places, tally.table, size_before, tally.numbering)
+        self._recorder.learn(terms, times, counted)
         return numbers

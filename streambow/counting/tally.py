@@ -82,19 +82,21 @@ class Tally:
         happened, such as an eviction, a merge or a change of the stored unit."""
         return self.changes.since(mark, self.tracked)
 
-    def learn(self, terms: Terms, weights: Array) -> tuple[Array | None, Array]:
+    def learn(
+        self, terms: Terms, weights: Array, first_uses: Array | None = None
+    ) -> tuple[Array | None, Array]:
         """Gives the terms' numbers, unless any were evicted on the way, and the `rows`."""
         if terms.is_long:
             numbers, rows = None, np.zeros(2, np.int64)
             for piece in terms.pieces():
-                self._count(piece, weights)
+                self._count(piece, weights, None)
                 rows += piece.rows
         else:
-            numbers, rows = self._count(terms, weights), terms.rows
+            numbers, rows = self._count(terms, weights, first_uses), terms.rows
         self.changes.docs += len(weights)
         return numbers, rows
 
-    def _count(self, terms: Terms, weights: Array) -> Array | None:
+    def _count(self, terms: Terms, weights: Array, first_uses: Array | None) -> Array | None:
         rest, done, changes = terms.strings, 0, self.changes
         found, numbering = [], self.numbering
         while rest.size:
@@ -105,8 +107,9 @@ class Tally:
                 numbers = self.table.add(rest, TERM_BYTES, self.budget)
             if self.floors.in_use and self.table.size > known:
                 self._inherit_floors(known)
+            documents = terms.rows, weights, changes.docs
             changes.logged = kernels.count(
-                self.counts, numbers, done, terms.rows, weights, changes.docs, *changes.ring()
+                self.counts, numbers, done, *documents, *changes.ring(), first_uses
             )
             if len(numbers) == terms.strings.size:
                 return numbers

@@ -26,11 +26,14 @@ def count(
     log: Array,
     logged: int,
     marked: int,
+    first_uses: Array | None,
 ) -> int:
     """Count `terms`, which stand at places `first` and up in the documents that `rows` bound.
 
     Those that were last seen by document `marked` join the ring `log`. Gives its new `logged`.
+    The places where a document first uses a term join `first_uses`, after their number.
     """
+    n_uses = 0 if first_uses is None else first_uses[0]
     for doc in range(len(weights)):
         weight, number = weights[doc], docs_before + doc + 1
         for index in range(max(rows[doc] - first, 0), min(rows[doc + 1] - first, len(terms))):
@@ -43,6 +46,11 @@ def count(
             entry.last_doc = number
             log[uint64(logged & len(log) - 1)] = term  # always, since a branch would cost more
             logged += last_doc <= marked
+            if first_uses is not None:
+                first_uses[uint64(n_uses + 1)] = first + index
+                n_uses += last_doc != number
+    if first_uses is not None:
+        first_uses[0] = n_uses
     return logged
 
 

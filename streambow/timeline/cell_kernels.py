@@ -20,9 +20,9 @@ PERIOD = np.dtype(
 CELL = np.dtype([("term", "i4"), ("df", "u4"), ("error", "u2"), ("slots", "u2")])
 AT_FLOOR = 2**16 - 1
 MOST_DF = 2**32 - 1
-# While a period is open, a term's mark holds its slots, its count and its latest document.
-_DF_SHIFT, _DOC_SHIFT = 16, 40
-_BELOW_DOC = 2**_DOC_SHIFT - 1
+# While a period is open, a term's mark holds its slots and, above them, its count.
+_DF_SHIFT = 16
+_IN_DOCUMENT = 1 << 62  # set only while one document is looked through
 MOST_OPEN_DOCS = 2**23 - 1
 # The places in `ends`: periods, cells, and documents in the open period (0 if none is open).
 PERIODS, CELLS, OPEN_DOCS = 0, 1, 2
@@ -72,31 +72,43 @@ def close(periods: Array, cells: Array, marks: Array, ends: Array) -> None:
     _close(periods, cells, marks, ends)
 
 
-@inlined
-def _mark(
-    cells: Array,
-    end: int,
-    marks: Array,
-    terms: Array,
-    begins: Array,
-    low: int,
-    high: int,
-    stamp: int,
-) -> int:
-    """Count the terms of one slot's documents. Gives the new number of cells.
+@kernel
+def find_first_uses(marks: Array, terms: Array, rows: Array, places: Array) -> int:
+    """List the places where a document first uses a term, and give their number."""
+    count = 0
+    for doc in range(len(rows) - 1):
+        first = count
+        for index in range(rows[doc], rows[doc + 1]):
+            term = uint64(terms[uint64(index)])
+            places[uint64(count)] = index
+            count += marks[term] & _IN_DOCUMENT == 0
+            marks[term] |= _IN_DOCUMENT
+        for index in range(first, count):
+            marks[uint64(terms[uint64(places[uint64(index)])])] ^= _IN_DOCUMENT
+    return count
 
-    It is one loop for them all, since a loop for each short document would end unpredictably.
-    """
+
+@inlined
+def _mark(cells: Array, end: int, marks: Array, terms: Array, low: int, high: int, bit: int) -> int:
+    """Count one slot's first uses. Gives the new number of cells."""
     for index in range(uint64(low), uint64(high)):
         prefetch(marks, terms[min(index + uint64(32), uint64(len(terms) - 1))])
-        stamp += int64(begins[index]) << _DOC_SHIFT
         term = terms[index]
         mark = marks[uint64(term)]
-        first_use = int64(mark | _BELOW_DOC < stamp) << _DF_SHIFT
-        marks[uint64(term)] = (mark & _BELOW_DOC | stamp) + first_use
+        marks[uint64(term)] = (mark | bit) + (1 << _DF_SHIFT)
         cells[uint64(end)].term = term  # stays only if the period had no such cell
         end += mark == 0
     return end
+
+
+@inlined
+def _count_below(places: Array, limit: int) -> int:
+    low, high = 0, len(places)
+    while low < high:
+        middle = low + high >> 1
+        is_below = places[uint64(middle)] < limit
+        low, high = choose(is_below, middle + 1, low), choose(is_below, high, middle)
+    return low
 
 
 @kernel
@@ -107,15 +119,18 @@ def record(
     ends: Array,
     terms: Array,
     rows: Array,
+    uses: Array,
     times: Array,
     width: int,
-    begins: Array,
+    used: Array,
 ) -> None:
     """Count documents, appending a period each time that the stream moves to another.
 
-    `begins` is zeroed room for a flag at each of the places that `rows` may name.
+    `uses` are the places of their first uses of terms, and `used` is room for those terms.
     """
-    doc = 0
+    for index in range(len(uses)):
+        used[index] = terms[uint64(uses[index])]
+    doc = use = 0
     while doc < len(times):
         time = int64(np.floor(times[doc] * 1000))
         is_open = 0 < ends[OPEN_DOCS] < MOST_OPEN_DOCS
@@ -131,10 +146,9 @@ def record(
         high = period.start + ((slot + 1) * width + SLOTS - 1) // SLOTS
         first, most = doc, min(len(times), doc + MOST_OPEN_DOCS - ends[OPEN_DOCS])
         while doc == first or (doc < most and low <= times[uint64(doc)] * 1000 < high):
-            begins[uint64(rows[uint64(doc)])] = 1
             doc += 1
-        stamp = ends[OPEN_DOCS] << _DOC_SHIFT | 1 << slot
-        ends[CELLS] = _mark(cells, ends[CELLS], marks, terms, begins, rows[first], rows[doc], stamp)
+        start, use = use, _count_below(uses, rows[doc])
+        ends[CELLS] = _mark(cells, ends[CELLS], marks, used, start, use, 1 << slot)
         ends[OPEN_DOCS] += doc - first
         period.slots |= 1 << slot
 

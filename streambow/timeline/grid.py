@@ -141,13 +141,19 @@ class Grid:
         stride = self.room / (self.cells.nbytes + term_weight * self.term_bytes + 1)
         return int(count * (min(max(stride, 1.125), 64) if stride >= 1 else 1.5))
 
-    def record(self, terms: Array, rows: Array, times: Array, width: int) -> None:
-        """Log documents, given by their terms' numbers and their times in seconds."""
-        begins = np.zeros(rows.item(len(times)) + 1, np.uint8)
-        self.reserve(len(times), len(begins))
-        kernels.record(
-            self._periods, self._cells, self._marks, self._ends, terms, rows, times, width, begins
-        )
+    def record(
+        self, terms: Array, rows: Array, first_uses: Array | None, times: Array, width: int
+    ) -> None:
+        """Log documents, given by their terms' numbers and their times in seconds. `first_uses`
+        are the places where a document first uses a term, if they are known."""
+        rows = rows[: len(times) + 1]
+        if first_uses is None:
+            room = np.empty(rows.item(-1) + 1, np.int32)
+            first_uses = room[: kernels.find_first_uses(self._marks, terms, rows, room)]
+        first_uses = first_uses[: first_uses.searchsorted(np.int32(rows[-1]))]
+        self.reserve(len(times), len(first_uses) + 1)
+        kept = self._periods, self._cells, self._marks, self._ends
+        kernels.record(*kept, terms, rows, first_uses, times, width, np.empty_like(first_uses))
 
     def append(self, periods: Array, cells: Array) -> None:
         """Log whole periods, whose cells lie end to end."""

@@ -17,6 +17,7 @@ class Counted(NamedTuple):
     """What the counter found out about some documents' terms. It changes no result."""
 
     numbers: Array  # each term's number in `table`
+    first_uses: Array  # the places where a document first uses a term
     table: TermTable
     size_before: int  # of the table, before these documents
     numbering: object  # stays the same object while each term keeps its number

@@ -80,15 +80,18 @@ class Recorder:
         elif terms.is_long:
             self._learn_long(terms, times)
         else:
-            numbers, undated = counted.numbers if counted else None, np.isnan(times)
+            numbers, first_uses = counted[:2] if counted else (None, None)
+            undated = np.isnan(times)
             if undated.any():
                 self.n_undated += int(undated.sum())
                 terms, numbers = _only(terms, numbers, ~undated)
-                times = times[~undated]
+                times, first_uses = times[~undated], None
             self._numbering.follow(self._grid, counted, len(times) == len(undated))
-            self._learn_dated(terms, np.ascontiguousarray(times), numbers)
+            self._learn_dated(terms, np.ascontiguousarray(times), numbers, first_uses)
 
-    def _learn_dated(self, terms: Terms, times: Array, numbers: Array | None) -> None:
+    def _learn_dated(
+        self, terms: Terms, times: Array, numbers: Array | None, first_uses: Array | None
+    ) -> None:
         done = 0
         while done < len(times):
             stop = done + affordable(terms.rows[done:], self._credit)
@@ -97,7 +100,11 @@ class Recorder:
             ours, count, spent = self._numbering.number(
                 self._grid, part, theirs, self._credit, stop == len(times)
             )
-            self._grid.record(ours, part.rows, times[done : done + count], self.width)
+            uses = first_uses
+            if uses is not None and done:
+                start = terms.rows.item(done)
+                uses = uses[uses.searchsorted(np.int32(start)) :] - start
+            self._grid.record(ours, part.rows, uses, times[done : done + count], self.width)
             done += count
             self._credit -= spent
             if self._credit <= 0:
