@@ -152,7 +152,7 @@ def columns(name: str) -> Iterator[Row]:
         assert (transform(column) != transform(docs)).nnz == 0
         jobs = partial(transform, column), partial(transform, docs)
         work = f"`transform` of {kind} column against a list"
-        yield race(work, name, *jobs, floor=1, goal=1.3, rounds=15)
+        yield race(work, name, *jobs, floor=1, goal=1.3, rounds=45)  # on news they are 2% apart
 
 
 def threads(name: str) -> Iterator[Row]:
