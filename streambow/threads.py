@@ -51,6 +51,10 @@ class Task(Generic[Result]):
             raise self._failure
         return self._result
 
+    def cancel(self) -> None:
+        """No thread will begin it. One that has may still be at it."""
+        self._work = None
+
     def abandon(self) -> None:
         """Afterwards no thread is at it, or ever will be."""
         with self._lock:
@@ -159,7 +163,7 @@ def map_in_order(
             while waiting:
                 yield first()
         finally:
-            for task in waiting:
-                task.abandon()
+            for task in waiting:  # with no wait: the collector may close this inside one of them
+                task.cancel()
     if failure is not None:
         raise failure

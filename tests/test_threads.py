@@ -1,4 +1,6 @@
 import random
+import subprocess
+import sys
 import threading
 import time
 
@@ -50,3 +52,22 @@ def test_a_caller_that_waits_for_a_helper_takes_the_tasks_behind():
         begun.wait()
         helpers.start(behind.set)
         assert helpers.help_until(slow)
+
+
+def test_a_helper_may_close_the_map_that_it_works_for():
+    """As the garbage collector does, in whichever thread it happens to run."""
+    script = """if True:
+        import threading
+        from streambow.threads import helpers_for, map_in_order
+        paused, closed = threading.Event(), threading.Event()
+        def work(item):
+            if item == 1:
+                paused.wait()
+                results.close()
+                closed.set()
+        with helpers_for(2):
+            next(results := map_in_order(work, range(9), 2))
+            paused.set()
+            closed.wait()
+    """
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=20)
