@@ -6,7 +6,15 @@ from llvmlite import ir
 from numba import types, uint64
 
 from streambow.kernel.inlining import inlined
-from streambow.kernel.memory import BYTE, I32, I64, Code, operation
+from streambow.kernel.memory import (
+    BYTE,
+    I32,
+    I64,
+    Code,
+    operation,
+    trailing_zeros,
+    without_lowest_one,
+)
 from streambow.kernel.types import Array
 
 BLOCK = 64  # bytes
@@ -70,6 +78,18 @@ def unpadded_between(data: Array, at: int, first: int, last: int) -> int:
     for offset in range(len(data) - at):
         found |= (first <= data[uint64(at + offset)] <= last) << offset
     return found
+
+
+@inlined
+def list_ones(places: Array, to: int, bits: int, base: int) -> None:
+    """Write `base` plus the place of each one in `bits`, and spoil up to four more `places`."""
+    while True:  # a few at a time, wanted or not: they come at random
+        for turn in range(4):
+            places[uint64(to + turn)] = base + trailing_zeros(bits)
+            bits = without_lowest_one(bits)
+        to += 4
+        if not bits:
+            break
 
 
 @operation()

@@ -18,10 +18,9 @@ from streambow.kernel.memory import (
     load64,
     low_bits,
     prefetch,
-    trailing_zeros,
-    without_lowest_one,
 )
 from streambow.kernel.types import Array, Struct
+from streambow.kernel.vectors import list_ones
 from streambow.rows.column_kernels import (
     FORMER,
     NO_COLUMN,
@@ -58,14 +57,8 @@ def list_odd(keys: Array, first: int, end: int, places: Array) -> int:
     count = 0
     for at in range(first, end, LANES):
         odd = odd_lanes(keys, at) & low_bits(end - at)
-        listed, count = count, count + count_ones(odd)
-        while True:  # a few at a time, wanted or not: they come at random
-            for turn in range(4):
-                places[uint64(listed + turn)] = at + trailing_zeros(odd)
-                odd = without_lowest_one(odd)
-            listed += 4
-            if not odd:
-                break
+        list_ones(places, count, odd, at)
+        count += count_ones(odd)
     return count
 
 

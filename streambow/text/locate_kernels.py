@@ -129,19 +129,15 @@ def _count_characters(data: Array, start: int, end: int) -> int:
         inside = low_bits(end - at)
         own = inside & low_bits(step)
         following = unpadded_between(data, at, 0x80, 0xBF) & inside
-        two, three = (
-            unpadded_between(data, at, 0xC0, 0xFF) & own,
-            unpadded_between(data, at, 0xE0, 0xFF) & own,
-        )
+        two = unpadded_between(data, at, 0xC0, 0xFF) & own
+        three = unpadded_between(data, at, 0xE0, 0xFF) & own
         four = unpadded_between(data, at, 0xF0, 0xFF) & own
         owed = owed >> step | two << 1 | three << 2 | four << 3
         errors |= owed & ~following | following & own & ~owed
         errors |= two & ~unpadded_between(data, at, 0xC2, 0xF4)
         # These would spell a character in more bytes than it needs, or one past the last.
-        errors |= (unpadded_between(data, at, 0xE0, 0xE0) & own) << 1 & unpadded_between(
-            data, at, 0x80, 0x9F
-        )
-        lowest = unpadded_between(data, at, 0x80, 0x8F)
+        low, lowest = unpadded_between(data, at, 0x80, 0x9F), unpadded_between(data, at, 0x80, 0x8F)
+        errors |= (unpadded_between(data, at, 0xE0, 0xE0) & own) << 1 & low
         errors |= (unpadded_between(data, at, 0xF0, 0xF0) & own) << 1 & lowest
         errors |= (unpadded_between(data, at, 0xF4, 0xF4) & own) << 1 & ~lowest
         count -= count_ones(following & own)

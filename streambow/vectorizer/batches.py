@@ -78,7 +78,7 @@ class Batcher:
             yield from scanned(counter, group, self._threads, self._learned)
 
     def _take_rows(self, working: WorkingVocabulary, terms: Terms, numbers: Array | None) -> None:
-        if self._container == DEFERRED and self._helpers.count:
+        if self._helpers.count:
             self._blocks.append(self._helpers.start(working.deferred_rows(terms, numbers)))
         else:
             self._blocks.append(working.rows(terms, numbers))

@@ -1,11 +1,9 @@
 """Finding a byte in a buffer, 64 places at a time."""
 
-from numba import uint64
-
 from streambow.kernel.compiler import kernel
-from streambow.kernel.memory import count_ones, low_bits, trailing_zeros, without_lowest_one
+from streambow.kernel.memory import count_ones, low_bits
 from streambow.kernel.types import Array
-from streambow.kernel.vectors import BLOCK, unpadded_between
+from streambow.kernel.vectors import BLOCK, list_ones, unpadded_between
 
 
 @kernel
@@ -20,12 +18,6 @@ def find_byte(data: Array, byte: int, gaps: Array, found: Array) -> int:
         stop = gaps[2 * pair] if 2 * pair < len(gaps) else len(data)
         for at in range(start, stop, BLOCK):
             hits = unpadded_between(data, at, byte, byte) & low_bits(stop - at)
-            listed, count = min(count, most), count + count_ones(hits)
-            while True:  # a few at a time, wanted or not: they come at random
-                for turn in range(4):
-                    found[uint64(listed + turn)] = at + trailing_zeros(hits)
-                    hits = without_lowest_one(hits)
-                listed += 4
-                if not hits:
-                    break
+            list_ones(found, min(count, most), hits, at)
+            count += count_ones(hits)
     return count
