@@ -299,6 +299,16 @@ def test_helper_threads_never_show(memory, half_life):
     assert results[0] == results[1]
 
 
+def test_a_stream_gives_the_container_asked_for():
+    (later,), (array,) = (
+        StreamVectorizer(n_features=8).stream(["tea tea", ""], container=container)
+        for container in ("deferred", "csr_array")
+    )
+    plain = later.matrix()
+    assert isinstance(array.matrix, csr_array) and array.matrix[0, 4] == 2
+    assert (csr_array(plain[:3], plain.shape) != array.matrix).nnz == 0
+
+
 @pytest.mark.parametrize("weighting", ["count", "log", "tfidf", "bm25"])
 @pytest.mark.parametrize("n_jobs", [1, 3])
 def test_deferred_rows_are_those_of_their_own_snapshot(weighting, n_jobs):

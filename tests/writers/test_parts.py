@@ -3,6 +3,7 @@ import os
 import random
 import subprocess
 import sys
+import threading
 import tracemalloc
 import zipfile
 
@@ -114,7 +115,11 @@ def test_a_crash_before_publishing_follows_the_commit(tmp_path, committed):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_after_a_failed_write_nothing_can_be_prepared(tmp_path, monkeypatch, threads):
+    writers, begun = [], threading.Event()
+
     def full(*arguments, **scalars):
+        writers.append(threading.current_thread())
+        begun.set()
         raise OSError(errno.ENOSPC, "No space left on device")
 
     out = Parts(tmp_path, 0, False, threads=threads)
@@ -122,8 +127,10 @@ def test_after_a_failed_write_nothing_can_be_prepared(tmp_path, monkeypatch, thr
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space") as failure:
         patch.setattr(npz, "write", full)
         out.add(Rows(matrix_of(1), 1), 1)
+        begun.wait(30)  # or `prepare` might do the helper's task itself
         out.prepare()
     assert failure.value.filename == str(tmp_path)
+    assert (writers == [threading.current_thread()]) == (threads == 1)
     with pytest.raises(OSError, match="No space"):
         out.prepare()
     out.close()
